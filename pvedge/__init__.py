@@ -1,0 +1,1 @@
+"""Inspect pharmaceutical tablets on edge devices."""

@@ -1,0 +1,37 @@
+"""The errors that pvedge raises. Each message is one line that names the cause and the cure."""
+
+from importlib.util import find_spec
+
+
+class PvedgeError(Exception):
+    """The call or the set-up is wrong."""
+
+
+class PhotoError(PvedgeError):
+    """One photo cannot be read. Inspection turns this into a `retake` and goes on."""
+
+
+class ModelError(PvedgeError):
+    """A model file is missing, damaged, edited or too new."""
+
+
+class DatasetError(PvedgeError):
+    """A dataset cannot be understood or cannot do the job."""
+
+
+class BackendError(PvedgeError):
+    """A backend is absent, failed, or disagrees with the model's self-test."""
+
+
+def require_extra(extra: str, job: str, *modules: str) -> None:
+    """Raise, with the install command, unless every one of `modules` is installed."""
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
+        raise PvedgeError(
+            f"{job} needs {', '.join(missing)}: run `pip install '.[{extra}]'` in pvedge's source folder"
+        )
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut to fit inside a one-line message."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

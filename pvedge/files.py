@@ -1,0 +1,40 @@
+"""Writing files so that a failure leaves nothing half-written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from pvedge.errors import PvedgeError
+
+StrPath = str | os.PathLike[str]
+
+
+def check_writable(path: StrPath) -> None:
+    """Refuse an impossible output path now, so that long work is not lost at its end."""
+    target = Path(path).absolute()
+    if target.is_dir():
+        raise PvedgeError(f"{path} is a folder: give a file name")
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise PvedgeError(f"cannot write {path}: {folder} is not a writable folder; choose another place")
+
+
+@contextmanager
+def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
+    """A binary file that appears at `path` whole, or not at all. Missing folders are made."""
+    check_writable(path)
+    target = Path(path)
+    partial = target.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise PvedgeError(f"cannot write {path}: {error.strerror or error}; choose another place") from error
+    finally:
+        partial.unlink(missing_ok=True)
