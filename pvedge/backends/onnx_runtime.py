@@ -1,0 +1,75 @@
+"""ONNX Runtime, on the CPU or through its CUDA provider."""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from pvedge.backends.base import BackendInfo, Outputs
+from pvedge.errors import BackendError, first_line
+from pvedge.modelfile import Model
+from pvedge.parallel import usable_cores
+
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+
+# TF32, on by default, moves scores by about 1e-3; the exhaustive search repeats for every new batch size.
+_PROVIDER_OPTIONS = {CPU: {}, CUDA: {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}}
+
+
+def open_session(graph: bytes, *, threads: int | None = None, provider: str = CPU) -> Any:
+    """An ONNX Runtime session on exactly that provider."""
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or usable_cores()
+    options.log_severity_level = 4  # Failures are raised; ONNX Runtime would print them too.
+    # Between runs the cores are needed for decoding and for the other graphs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    try:
+        session = onnxruntime.InferenceSession(
+            graph, options, providers=[(provider, _PROVIDER_OPTIONS[provider])], enable_fallback=False
+        )
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise BackendError(
+            f"ONNX Runtime cannot load the graph ({first_line(error)}): upgrade it, or make the model again"
+        ) from error
+    if session.get_providers()[0] != provider:
+        raise BackendError(f"ONNX Runtime could not start {provider}: check the driver, CUDA and cuDNN")
+    return session
+
+
+class OnnxRuntimeBackend:
+    """The CPU backend of the base install."""
+
+    name = "onnxruntime"
+    provider = CPU
+    device = "cpu"
+
+    def __init__(self, model: Model, threads: int | None) -> None:
+        self._session = open_session(model.graph, threads=threads, provider=self.provider)
+        self._names = [output.name for output in self._session.get_outputs()]
+        self.info = BackendInfo(self.name, self.device, model.manifest.precision, onnxruntime.__version__)
+
+    @classmethod
+    def obstacle(cls) -> str | None:
+        if cls.provider in onnxruntime.get_available_providers():
+            return None
+        return "this ONNX Runtime has no CUDA provider; replace the onnxruntime package with onnxruntime-gpu"
+
+    def run(self, crops: NDArray[np.uint8]) -> Outputs:
+        try:
+            return Outputs(**dict(zip(self._names, self._session.run(None, {"crops": crops}), strict=True)))
+        except Exception as error:
+            raise BackendError(f"{self.name} failed ({first_line(error)}): try another backend") from error
+
+    def close(self) -> None:
+        self._session = None
+
+
+class OnnxRuntimeCudaBackend(OnnxRuntimeBackend):
+    """The first CUDA device, where onnxruntime-gpu is installed."""
+
+    name = "onnxruntime-cuda"
+    provider = CUDA
+    device = "cuda:0"

@@ -1,0 +1,159 @@
+"""From photos to verdicts."""
+
+import math
+import os
+import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from pvedge.backends import BackendInfo, Outputs, needs_weights, open_backend
+from pvedge.decision import Verdict, decide, worst
+from pvedge.errors import PhotoError, PvedgeError
+from pvedge.files import StrPath
+from pvedge.imaging import Box, Photo, Source, open_photo
+from pvedge.locating import Locator
+from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
+from pvedge.modelfile import Model, load_model
+from pvedge.parallel import ordered_map
+from pvedge.results import Result, Tablet, source_name
+
+_BATCH = 8  # Larger batches are no faster on a CPU, and a tray's memory would grow with its count.
+
+
+class Inspector:
+    """Gives verdicts with one model. Safe to share between threads.
+
+    >>> with Inspector("aspirin.pvedge") as inspector:  # doctest: +SKIP
+    ...     inspector.inspect("IMG_0042.heic").verdict
+    'normal'
+
+    A bad set-up raises a `PvedgeError`. A bad photo never does: it is a `retake` with a reason.
+    """
+
+    def __init__(self, model: StrPath | Model, backend: str = "auto", *, threads: int | None = None) -> None:
+        self.name = "<memory>" if isinstance(model, Model) else os.fspath(model)
+        if not isinstance(model, Model):
+            model = load_model(model, weights=needs_weights(backend))
+        self.manifest = model.manifest
+        self.digest = model.digest
+        self._backend = open_backend(model, backend, threads=threads)
+        self._locator = Locator(model.locator, threads=threads)
+        self._threads = threads
+        self._closed = False
+
+    @property
+    def backend(self) -> BackendInfo:
+        """The backend, device and precision in use."""
+        return self._backend.info
+
+    def inspect(
+        self,
+        source: Source,
+        *,
+        cropped: bool = False,
+        region: Box | None = None,
+        expect: int | None = None,
+        bit_depth: int | None = None,
+    ) -> Result:
+        """The verdict on a path, encoded bytes, a PIL image, an RGB array or a `Frame`.
+
+        Tablets are located, unless `cropped` says that the photo is one tablet already, or `region` gives the
+        box that holds one. A count other than `expect` is never `normal`. `bit_depth` is that of a camera
+        which stores, say, 12 bits in a 16-bit file.
+        """
+        if self._closed:
+            raise PvedgeError("this Inspector is closed: open a new one")
+        view = View(cropped, region)
+        started = time.perf_counter()
+        tablets: tuple[Tablet, ...] = ()
+        try:
+            tablets = tuple(self._judge_photo(open_photo(source, bit_depth=bit_depth), view))
+            verdict, reason = _photo_verdict(tablets, expect)
+        except PhotoError as error:
+            verdict, reason = "retake", str(error)
+        return Result(
+            source=source_name(source),
+            verdict=verdict,
+            reason=reason,
+            tablets=tablets,
+            model=self.name,
+            model_digest=self.digest,
+            backend=self.backend.name,
+            device=self.backend.device,
+            elapsed_ms=(time.perf_counter() - started) * 1000,
+        )
+
+    def inspect_many(
+        self,
+        sources: Iterable[Source],
+        *,
+        cropped: bool = False,
+        region: Box | None = None,
+        expect: int | None = None,
+        bit_depth: int | None = None,
+    ) -> Iterator[Result]:
+        """`inspect` on every core: results stream in order, and only a few photos are held at a time."""
+
+        def inspect(source: Source) -> Result:
+            return self.inspect(source, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth)
+
+        return ordered_map(inspect, detached(sources), self._threads)
+
+    def close(self) -> None:
+        """Free the backend."""
+        self._closed = True
+        self._backend.close()
+
+    def __enter__(self) -> "Inspector":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _judge_photo(self, photo: Photo, view: View) -> Iterator[Tablet]:
+        sightings = iter(sight(photo, self._locator, view))
+        while batch := list(islice(sightings, _BATCH)):
+            outputs = self._backend.run(np.stack([each.crop(photo, self.manifest.geometry) for each in batch]))
+            for index, sighting in enumerate(batch):
+                yield self._judge_tablet(sighting, outputs, index)
+
+    def _judge_tablet(self, sighting: Sighting, outputs: Outputs, index: int) -> Tablet:
+        manifest = self.manifest
+        score = float(outputs.score[index])
+        verdict, reason = decide(
+            score,
+            manifest.thresholds,
+            retake_reason=sighting.retake_reason(manifest.limits),
+            fragment=sighting.is_fragment(manifest.limits),
+        )
+        probabilities = None
+        if outputs.probabilities is not None and math.isfinite(score):
+            probabilities = dict(zip(manifest.labels, outputs.probabilities[index].tolist(), strict=True))
+        return Tablet(
+            box=sighting.box,
+            score=score if math.isfinite(score) else None,
+            verdict=verdict,
+            reason=reason,
+            probabilities=probabilities,
+            window=sighting.window(manifest.geometry),
+            heat=outputs.heat[index].copy(),
+            outline=sighting.located.outline if sighting.located else None,
+        )
+
+
+def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> tuple[Verdict, str | None]:
+    if not tablets:
+        return "retake", NO_TABLET
+    verdict = worst(tablet.verdict for tablet in tablets)
+    reasons = []
+    if verdict != "normal":
+        numbers = [number for number, tablet in enumerate(tablets, 1) if tablet.verdict == verdict]
+        which = f"tablet {numbers[0]} of {len(tablets)}: " if len(tablets) > 1 else ""
+        others = f" (and {len(numbers) - 1} more)" if len(numbers) > 1 else ""
+        reasons.append(f"{which}{tablets[numbers[0] - 1].reason}{others}")
+    if expect is not None and expect != len(tablets):
+        verdict = worst((verdict, "retake"))
+        reasons.append(f"expected {expect} tablets and found {len(tablets)}")
+    return verdict, "; ".join(reasons) or None

@@ -1,0 +1,128 @@
+"""From a photo to the crops that a model scores: the one path of training, teaching and inspection."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pvedge.errors import PhotoError, PvedgeError
+from pvedge.imaging import Box, Photo, Pixels, Window
+from pvedge.locating.locator import Located, Locator
+from pvedge.locating.quality import retake_reason
+from pvedge.modelfile import Geometry, Limits
+
+NO_TABLET = "no tablet found: put it on a plain surface, in view and in focus"
+
+
+@dataclass(frozen=True)
+class View:
+    """Where a photo's tablets are: anywhere (the default), the whole photo is one, or one is in a fixed box."""
+
+    cropped: bool = False
+    region: Box | None = None
+
+    def __post_init__(self) -> None:
+        if self.region is None:
+            return
+        if self.cropped:
+            raise PvedgeError("cropped and region exclude each other: give one of them")
+        x0, y0, x1, y1 = self.region
+        if not (0 <= x0 < x1 and 0 <= y0 < y1):
+            raise PvedgeError(f"region {self.region} is not a box: give x0,y0,x1,y1 with x0 < x1 and y0 < y1")
+
+    def box(self, photo: Photo) -> Box | None:
+        """The box that is declared to hold one tablet, if there is one."""
+        if self.cropped:
+            return (0, 0, photo.width, photo.height)
+        if self.region and (self.region[2] > photo.width or self.region[3] > photo.height):
+            raise PhotoError(
+                f"region {self.region} lies outside this {photo.width} x {photo.height} photo: check the camera"
+            )
+        return self.region
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One tablet in a photo. In a declared box the locator may have seen nothing: `located` is then None."""
+
+    box: Box
+    located: Located | None
+    declared: bool
+
+    def retake_reason(self, limits: Limits) -> str | None:
+        """Why this picture of the tablet cannot be trusted; None if it can."""
+        return retake_reason(self.located, limits) if self.located else NO_TABLET
+
+    def is_fragment(self, limits: Limits) -> bool:
+        """Whether the outline is that of a broken piece."""
+        return self.located is not None and not self.located.fragment <= limits.max_fragment
+
+    def window(self, geometry: Geometry) -> Window:
+        """The part of the photo that `crop` shows."""
+        if self.located is None or self._is_whole_box(geometry):
+            return _box_window(self.box)
+        if geometry.framing == "upright":
+            return _upright(_box_window(self.located.box), geometry)
+        return _level(self.located.window, geometry)
+
+    def crop(self, photo: Photo, geometry: Geometry) -> Pixels:
+        """The graph's input for this tablet."""
+        size = (geometry.width, geometry.height)
+        if self._is_whole_box(geometry):
+            return photo.squash(size, self.box)
+        return photo.sample(self.window(geometry), size)
+
+    def _is_whole_box(self, geometry: Geometry) -> bool:
+        # A model made from located tablets has never seen a squashed picture, so it gets its own framing
+        # even inside a declared box.
+        return self.declared and geometry.framing == "upright"
+
+
+def sight(photo: Photo, locator: Locator, view: View) -> list[Sighting]:
+    """The tablets of `photo`, in reading order. A declared box always gives exactly one."""
+    box = view.box(photo)
+    if box is not None:
+        return [Sighting(box, locator.find_one(photo, box), declared=True)]
+    return [Sighting(located.box, located, declared=False) for located in locator.find(photo)]
+
+
+def upright_geometry(width: int, height: int, examples: Iterable[Sighting] = ()) -> Geometry:
+    """The geometry that frames a located tablet as the cropped `examples` frame theirs."""
+    pairs = [(_box_window(each.box), _box_window(each.located.box)) for each in examples if each.located]
+    margins, squareness = [], []
+    for picture, tablet in pairs:
+        sides = [(tablet.width, picture.width), (tablet.height, picture.height)]
+        (breadth, frame_breadth), (length, frame_length) = sorted(sides)
+        margins.append(max(frame_length / length - 1, 0) / 2)
+        if length > 1.2 * breadth:  # A round tablet looks the same in either style.
+            squareness.append(1 - (frame_length - frame_breadth) / (length - breadth))
+    return Geometry(
+        width=width,
+        height=height,
+        framing="upright",
+        margin=round(float(np.clip(np.median(margins or [0.1]), 0.02, 50)), 3),
+        squareness=round(float(np.clip(np.median(squareness or [0.0]), 0, 1)), 3),
+    )
+
+
+def _box_window(box: Box) -> Window:
+    x0, y0, x1, y1 = box
+    return Window((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0)
+
+
+def _upright(box: Window, geometry: Geometry) -> Window:
+    length = max(box.width, box.height)
+    width, height = (
+        side + (length - side) * geometry.squareness + 2 * geometry.margin * length
+        for side in (box.width, box.height)
+    )
+    return Window(box.cx, box.cy, width, height)
+
+
+def _level(tight: Window, geometry: Geometry) -> Window:
+    room = 2 * geometry.margin * min(tight.width, tight.height)
+    width, height = tight.width + room, tight.height + room
+    if geometry.framing == "fitted":
+        scale = max(width / geometry.width, height / geometry.height)
+        width, height = scale * geometry.width, scale * geometry.height
+    return Window(tight.cx, tight.cy, width, height, tight.angle_deg)

@@ -1,0 +1,75 @@
+"""The schema of `manifest.json`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from pvedge.modelfile.limits import Limits
+from pvedge.modelfile.training import Network, Training
+
+FORMAT_VERSION = 1
+
+Side = Annotated[int, Meta(ge=16, le=2048)]
+
+
+class Geometry(Struct, frozen=True, kw_only=True):
+    """How a located tablet becomes the graph's input.
+
+    `upright` frames the tablet's box as a person's crop would, and marks a model made from cropped photos.
+    `stretched` lays the long axis level and fills the crop. `fitted` does so too, but keeps the proportions.
+    """
+
+    width: Side
+    height: Side
+    framing: Literal["upright", "stretched", "fitted"]
+    margin: Annotated[float, Meta(ge=0, le=50)]
+    """Room on every side, as a share of the tablet's length (`upright`) or of its width (the others)."""
+    squareness: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    """`upright` only: 0 hugs a long tablet, 1 frames it in a square."""
+
+
+class Thresholds(Struct, frozen=True, kw_only=True):
+    """A score from `defective` up is defective; one from `review` up to there is for a person to look at."""
+
+    defective: float
+    review: float
+    origin: str
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.review <= self.defective <= 1:
+            raise ValueError("thresholds must satisfy 0 <= review <= defective <= 1")
+
+
+PAPER_THRESHOLDS = Thresholds(defective=0.40, review=0.30, origin="the PharmaVision paper")
+
+
+class SeenImage(Struct, frozen=True, kw_only=True):
+    """A photo that shaped the model, and so cannot measure it."""
+
+    sha256: str
+    fingerprint: bytes
+    role: Literal["trained", "validated", "taught", "calibrated", "thresholded"]
+    labels: tuple[str, ...]
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """Everything about a model that is not a graph or a picture."""
+
+    kind: Literal["trained", "taught"]
+    labels: tuple[str, ...]
+    """The names of the graph's `probabilities`, "normal" first; empty for a taught model."""
+    geometry: Geometry
+    thresholds: Thresholds
+    limits: Limits
+    precision: Literal["fp32", "fp16", "int8"]
+    versions: dict[str, str]
+    network: Network | None = None
+    training: Training | None = None
+    seen: tuple[SeenImage, ...] = ()
+
+
+def library_versions(*distributions: str) -> dict[str, str]:
+    """The installed versions of pvedge and of `distributions`."""
+    from importlib.metadata import version
+
+    return {name: version(name) for name in ("pvedge", *distributions)}

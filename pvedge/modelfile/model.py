@@ -1,0 +1,53 @@
+"""A model in memory."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from pvedge.modelfile.manifest import Manifest
+
+
+@dataclass(frozen=True, eq=False)
+class SelfTest:
+    """Crops, and the scores that they had where the model was made."""
+
+    crops: NDArray[np.uint8] = field(repr=False)
+    scores: tuple[float, ...]
+
+    @classmethod
+    def choose(cls, crops: NDArray[np.uint8], scores: NDArray[np.floating], threshold: float) -> "SelfTest":
+        """The lowest and highest scoring crops, and the one nearest the threshold, where drift shows most."""
+        chosen = sorted({int(scores.argmin()), int(np.abs(scores - threshold).argmin()), int(scores.argmax())})
+        return cls(crops[chosen], tuple(scores[chosen].tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The contents of a model file.
+
+    `graph` is ONNX. It takes `crops` (N x H x W x 3, uint8 RGB) and gives `score` (N), `heat` (N x h x w, on
+    the scale of the score) and, for a classifier, `probabilities` (N x labels).
+    """
+
+    manifest: Manifest
+    graph: bytes = field(repr=False)
+    locator: Mapping[str, bytes] = field(repr=False)
+    self_test: SelfTest
+    weights: bytes | None = field(default=None, repr=False)
+    """safetensors, for a trained model that was loaded with them."""
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of everything that decides a verdict."""
+        manifest, thresholds = self.manifest, self.manifest.thresholds
+        graphs = [hashlib.sha256(graph).hexdigest() for graph in (self.graph, *self._locator_graphs())]
+        deciders = (graphs, manifest.geometry, manifest.limits, thresholds.defective, thresholds.review)
+        return hashlib.sha256(msgspec.json.encode(deciders, order="sorted")).hexdigest()
+
+    def _locator_graphs(self) -> list[bytes]:
+        return [self.locator[name] for name in sorted(self.locator)]
