@@ -1,0 +1,44 @@
+"""Exact one-sided (Clopper-Pearson) bounds: what a count proves."""
+
+from bisect import bisect_left
+
+from pvedge.errors import PvedgeError
+from pvedge.statistics.estimates import check_share
+
+_MOST_TRIALS = 10**9
+
+
+def exact_lower_bound(successes: int, total: int, confidence: float = 0.95) -> float:
+    """The true share is at least this.
+
+    >>> round(exact_lower_bound(8, 8), 3)
+    0.688
+    """
+    from scipy.special import betaincinv
+
+    check_share(successes, total)
+    if not 0 < confidence < 1:
+        raise PvedgeError(f"a confidence of {confidence} is impossible: give one between 0 and 1, as 0.95")
+    return float(betaincinv(successes, total - successes + 1, 1 - confidence)) if successes else 0.0
+
+
+def exact_upper_bound(successes: int, total: int, confidence: float = 0.95) -> float:
+    """The true share is at most this."""
+    return 1 - exact_lower_bound(total - successes, total, confidence)
+
+
+def more_needed(successes: int, total: int, target: float, confidence: float = 0.95) -> int:
+    """How many more trials, every one a success, prove a share of at least `target`.
+
+    For a false-reject target r, count the good tablets passed against 1 - r.
+
+    >>> more_needed(8, 8, 0.95)
+    51
+    """
+
+    def proves(more: int) -> bool:
+        return exact_lower_bound(successes + more, total + more, confidence) >= target
+
+    if not proves(_MOST_TRIALS):
+        raise PvedgeError("no number of tablets proves a perfect rate: give a target that allows some error")
+    return bisect_left(range(_MOST_TRIALS), True, key=proves)
