@@ -1,0 +1,19 @@
+"""AVIF. Pillow reports the container's rotation and mirroring as an EXIF orientation."""
+
+import pi_heif
+from PIL.AvifImagePlugin import AvifImageFile
+
+from pvedge.imaging.flattening import flattened
+from pvedge.imaging.formats.exif import orientation_in
+from pvedge.imaging.formats.nclx import profile_in
+from pvedge.imaging.formats.pillow import opened
+from pvedge.imaging.raster import Raster
+
+
+def decode(data: bytes, bit_depth: int | None) -> Raster:
+    image = opened(AvifImageFile, data)
+    if "icc_profile" not in image.info:
+        # Pillow does not report colour codes. libheif reads them, although it cannot decode AV1 here.
+        image.info["icc_profile"] = profile_in(pi_heif.open_heif(data).info)
+    image.load()
+    return flattened(image, None, orientation_in(image.info))

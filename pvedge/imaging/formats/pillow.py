@@ -1,0 +1,56 @@
+"""What the formats that Pillow decodes have in common.
+
+Their plugin classes are used directly: `Image.open` obeys openers and a pixel limit that belong to the host
+program. So does LOAD_TRUNCATED_IMAGES, hence each format also checks that its data is all there.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from io import BytesIO
+from typing import TypeVar
+
+import numpy as np
+from PIL import ImageFile
+
+from pvedge.imaging.depth import to_8_bits
+from pvedge.imaging.flattening import flattened
+from pvedge.imaging.formats.exif import orientation_in
+from pvedge.imaging.limits import check_dimensions
+from pvedge.imaging.raster import Raster
+
+_File = TypeVar("_File", bound=ImageFile.ImageFile)
+
+# Pillow keeps the high byte of 16-bit colour. Told the other byte order, it keeps the low one.
+_OTHER_BYTE_ORDER = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
+
+
+def opened(plugin: type[_File], data: bytes) -> _File:
+    image = plugin(BytesIO(data))
+    check_dimensions(*image.size)
+    return image
+
+
+def raster_of(
+    open_image: Callable[[], _File], load: Callable[[_File], None], bit_depth: int | None
+) -> Raster:
+    """Decode a PNG or TIFF, which may hold fewer bits than its 16-bit samples have room for."""
+
+    def decoded(image: _File) -> Raster:
+        load(image)
+        return flattened(image, bit_depth, orientation_in(image.info))
+
+    first = open_image()
+    if bit_depth in (None, 16) or not all(_rawmode(tile.args) in _OTHER_BYTE_ORDER for tile in first.tile):
+        return decoded(first)
+    second = open_image()
+    second.tile = [tile._replace(args=_with_other_byte_order(tile.args)) for tile in second.tile]
+    high, low = decoded(first), decoded(second)
+    return replace(high, pixels=to_8_bits(high.pixels.astype(np.uint16) << 8 | low.pixels, bit_depth or 16))
+
+
+def _rawmode(args: object) -> object:
+    return args[0] if isinstance(args, tuple) else args
+
+
+def _with_other_byte_order(args: object) -> tuple[object, ...]:
+    return _OTHER_BYTE_ORDER[str(_rawmode(args))], *(args[1:] if isinstance(args, tuple) else ())

@@ -1,0 +1,59 @@
+"""PNG. Gamma chunks are ignored; an ICC profile is honoured."""
+
+import random
+import struct
+import zlib
+
+from PIL import Image
+from PIL.PngImagePlugin import PngImageFile
+
+from pvedge.imaging.formats import damaged
+from pvedge.imaging.formats.pillow import opened, raster_of
+from pvedge.imaging.limits import check_dimensions
+from pvedge.imaging.raster import Raster
+
+_PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
+_METADATA_CHUNKS = (b"iCCP", b"eXIf")
+_TEXT_CHUNKS = (b"tEXt", b"zTXt")
+_END = b"\0\0\0\0IEND\xaeB`\x82"
+_MARK_PX = 64
+_MARK = random.Random(_END).randbytes(4 * _MARK_PX)
+
+
+def decode(data: bytes, bit_depth: int | None) -> Raster:
+    check_dimensions(*struct.unpack_from(">II", data, 16))
+    checked = _needed_chunks(data)
+    return raster_of(lambda: opened(PngImageFile, checked), _load, bit_depth)
+
+
+def _needed_chunks(data: bytes) -> bytes:
+    """The file with only the chunks that are used, checksums verified: Pillow does not check IDAT's."""
+    view = memoryview(data)
+    kept, start = [view[:8]], 8
+    while start + 12 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, start)
+        if kind == b"IEND":
+            break
+        chunk = view[start : start + length + 12]
+        is_exif_text = kind in _TEXT_CHUNKS and data.startswith(b"Raw profile type exif\0", start + 8)
+        if kind in _PICTURE_CHUNKS + _METADATA_CHUNKS or is_exif_text:
+            if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:], "big"):
+                raise damaged(f"wrong checksum of the PNG's {kind.decode()} chunk")
+            kept.append(chunk)
+        start += length + 12
+    return b"".join([*kept, _END])
+
+
+def _load(image: PngImageFile) -> None:
+    """Pillow leaves rows black, and says nothing, when the stream ends early: so mark the last ones first."""
+    # The last row to be written is the bottom one, or in an interlaced file the lowest odd one.
+    row = image.height - 1 - (image.height % 2 if image.info.get("interlace") and image.height > 1 else 0)
+    size = min(image.width, _MARK_PX), 1
+    mark = Image.frombytes(image.mode, size, _MARK)
+    canvas = Image.new(image.mode, image.size)
+    canvas.paste(mark, (0, row))
+    image.im = canvas.im
+    image.load()
+    found = image.resize(size, Image.Resampling.NEAREST, (0, row, size[0], row + 1))
+    if len(mark.tobytes()) >= 8 and found.tobytes() == mark.tobytes():
+        raise damaged("the PNG's last rows are missing")

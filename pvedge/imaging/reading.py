@@ -1,0 +1,106 @@
+"""Opening a photo from a path, bytes, a Pillow image or an array."""
+
+import os
+import stat
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+from PIL import Image
+
+from pvedge.errors import PhotoError, first_line
+from pvedge.files import StrPath
+from pvedge.imaging import formats
+from pvedge.imaging.depth import check_bit_depth
+from pvedge.imaging.flattening import flattened
+from pvedge.imaging.formats.exif import orientation_in
+from pvedge.imaging.frames import Frame, frame_raster
+from pvedge.imaging.geometry import Pixels
+from pvedge.imaging.limits import check_dimensions, check_file_size
+from pvedge.imaging.photo import Photo
+from pvedge.imaging.raster import Raster
+
+Source = StrPath | bytes | bytearray | memoryview | Image.Image | np.ndarray | Frame | Photo
+
+# A Pillow image that is not loaded yet has one file position, whichever thread reads it.
+_PILLOW_FILE_LOCK = Lock()
+
+
+def read_image(source: Source, *, bit_depth: int | None = None) -> Pixels:
+    """The photo as a new H x W x 3 uint8 array, upright and in sRGB. Raises `PhotoError`.
+
+    `bit_depth` is the number of low bits that a camera fills in 16-bit pixels, all 16 by default.
+    """
+    return open_photo(source, bit_depth=bit_depth).pixels()
+
+
+def open_photo(source: Source, *, bit_depth: int | None = None) -> Photo:
+    """Decode a photo, to take crops from it. Raises `PhotoError`.
+
+    A uint8 array is not copied: leave it unchanged for as long as the `Photo` is in use.
+    """
+    if isinstance(source, Photo):
+        return source
+    check_bit_depth(bit_depth)
+    try:
+        return Photo(_raster(source, bit_depth))
+    except PhotoError:
+        raise
+    except MemoryError as error:
+        raise PhotoError("there is too little memory for this photo: use a lower resolution") from error
+    except Exception as error:  # Decoders raise nearly every type there is on damaged input.
+        raise formats.damaged(first_line(error)) from error
+
+
+def _raster(source: Source, bit_depth: int | None) -> Raster:
+    if isinstance(source, np.ndarray):
+        return frame_raster(Frame(source), bit_depth)
+    if isinstance(source, Frame):
+        return frame_raster(source, bit_depth)
+    if isinstance(source, bytes | bytearray | memoryview):
+        check_file_size(len(source))
+        return formats.decode(bytes(source), bit_depth)
+    if isinstance(source, str | os.PathLike):
+        return formats.decode(_file_bytes(Path(os.fsdecode(source))), bit_depth)
+    if isinstance(source, Image.Image):
+        return _pillow_raster(source, bit_depth)
+    raise PhotoError(f"a {type(source).__name__} is not a photo: give a path, bytes, a PIL image or an array")
+
+
+def _file_bytes(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # Opening a pipe or a device can wait for ever.
+            raise PhotoError("this is a folder, pipe or device, not a file: give a photo's path")
+        check_file_size(status.st_size)
+        with path.open("rb", buffering=0) as file:
+            formats.identify(file.read(formats.SIGNATURE_BYTES))  # So that a video is refused unread.
+            file.seek(0)
+            return file.read()
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or first_line(error)
+        raise PhotoError(f"cannot open the file ({cause}): check its path and permissions") from error
+
+
+def _pillow_raster(image: Image.Image, bit_depth: int | None) -> Raster:
+    check_dimensions(*image.size)
+    with _PILLOW_FILE_LOCK:
+        data = _unread_file(image)
+        if data is None:
+            image.load()
+    if data is not None:
+        return formats.decode(data, bit_depth)
+    return flattened(image, bit_depth, orientation_in(image.info))
+
+
+def _unread_file(image: Image.Image) -> bytes | None:
+    """The file behind an image that is only opened, since Pillow would fill a short scan with grey."""
+    file = getattr(image, "fp", None)
+    untouched = (
+        getattr(image, "tile", None) and not getattr(image, "decoderconfig", None) and image.tell() == 0
+    )
+    if file is None or not untouched or image.format not in ("JPEG", "MPO", "PNG", "TIFF", "BMP", "AVIF"):
+        return None
+    check_file_size(file.seek(0, os.SEEK_END))
+    file.seek(0)
+    return bytes(file.read())

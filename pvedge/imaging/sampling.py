@@ -1,0 +1,148 @@
+"""Resampling a raster. The results are upright, and still in the photo's own colours.
+
+docs/photos.md states this arithmetic for ports, and a test holds the two together.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from pvedge.imaging.geometry import Box, Size, Window
+from pvedge.imaging.raster import Indices, Raster, as_image, as_pixels, averaged
+
+_BILINEAR = Image.Resampling.BILINEAR
+_NEAREST = Image.Resampling.NEAREST
+
+# The widest spacings, in source pixels, at which taps at any angle give every pixel a fair weight.
+_BILINEAR_SPACING = 1.2
+_NEAREST_SPACING = 0.7
+_FEWEST_NEAREST_TAPS = 3
+
+_OVERVIEW_TAPS = 1 << 18
+
+
+def squash(raster: Raster, box: Box, size: Size) -> Image.Image:
+    """Pillow's bilinear resize, which shrinks each row and then each column, done a band at a time."""
+    height = box[3] - box[1]
+    narrow = _canvas(raster, (size[0], height))
+    for top, band in raster.bands(box):
+        if band.height == height:
+            return band.resize(size, _BILINEAR)
+        narrow.paste(band.resize((size[0], band.height), _BILINEAR), (0, top))
+    return narrow.resize(size, _BILINEAR)
+
+
+def overview(raster: Raster, box: Box, size: Size) -> Image.Image:
+    """The mean of a few evenly spread pixels for each output pixel."""
+    (x0, y0, x1, y1), (width, height) = box, size
+    if x1 - x0 <= width and y1 - y0 <= height:
+        return squash(raster, box, size)
+    most = max(2, math.isqrt(_OVERVIEW_TAPS // (width * height)))
+    across, down = min(most, math.ceil((x1 - x0) / width)), min(most, math.ceil((y1 - y0) / height))
+    return raster.pick(_spread(x0, x1, width * across), _spread(y0, y1, height * down), (across, down))
+
+
+def _spread(start: int, stop: int, count: int) -> Indices:
+    return start + np.arange(1, 2 * count, 2, dtype=np.intp) * (stop - start) // (2 * count)
+
+
+def sample(raster: Raster, window: Window, size: Size, *, may_skip: bool) -> Image.Image:
+    """Each output pixel is the mean of a grid of taps over its footprint in the photo."""
+    scales = window.width / size[0], window.height / size[1]
+    block = max(1, int(min(scales) / 2))
+    scales = scales[0] / block, scales[1] / block
+    if min(scales) <= _BILINEAR_SPACING:
+        resample = _BILINEAR
+        across, down = (math.ceil(scale / _BILINEAR_SPACING) for scale in scales)
+    elif may_skip:
+        resample, across, down = _NEAREST, _FEWEST_NEAREST_TAPS, _FEWEST_NEAREST_TAPS
+    else:
+        resample = _NEAREST
+        across, down = (max(_FEWEST_NEAREST_TAPS, math.ceil(scale / _NEAREST_SPACING)) for scale in scales)
+    grid = _Grid.over(window, block, (size[0] * across, size[1] * down))
+    box = grid.bounds()
+    source = (
+        _block_centres(raster, box, block) if may_skip and block > 1 else _block_means(raster, box, block)
+    )
+    return averaged(grid.read(source, box, resample), (across, down))
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Tap (i, j) lies at `corner + (i + 0.5) * u + (j + 0.5) * v`, in blocks."""
+
+    size: Size
+    corner: tuple[float, float]
+    u: tuple[float, float]
+    v: tuple[float, float]
+
+    @classmethod
+    def over(cls, window: Window, block: int, size: Size) -> "_Grid":
+        angle = math.radians(window.angle_deg)
+        cos, sin = math.cos(angle), math.sin(angle)
+        across, down = window.width / block / size[0], window.height / block / size[1]
+        u = _snapped(across * cos), _snapped(across * sin)
+        v = _snapped(-down * sin), _snapped(down * cos)
+        x = _snapped(window.cx / block) - (size[0] * u[0] + size[1] * v[0]) / 2
+        y = _snapped(window.cy / block) - (size[0] * u[1] + size[1] * v[1]) / 2
+        return cls(size, (x, y), u, v)
+
+    def bounds(self) -> Box:
+        """Every block that a tap can touch."""
+        (x0, x1), (y0, y1) = self._span(0), self._span(1)
+        return x0, y0, x1, y1
+
+    def _span(self, axis: int) -> tuple[int, int]:
+        start, across, down = self.corner[axis], self.size[0] * self.u[axis], self.size[1] * self.v[axis]
+        low, high = start + min(across, 0) + min(down, 0), start + max(across, 0) + max(down, 0)
+        return math.floor(low) - 1, math.ceil(high) + 1
+
+    def read(self, source: Image.Image, box: Box, resample: Image.Resampling) -> Image.Image:
+        x, y = self.corner[0] - box[0], self.corner[1] - box[1]
+        (ux, uy), (vx, vy) = self.u, self.v
+        if resample == _BILINEAR and uy == vx == 0 and 0 < ux <= 1 and 0 < vy <= 1:
+            # The same taps, three times as fast, as rows and columns separate.
+            return source.resize(self.size, _BILINEAR, (x, y, x + self.size[0] * ux, y + self.size[1] * vy))
+        return source.transform(self.size, Image.Transform.AFFINE, (ux, vx, x, uy, vy, y), resample)
+
+
+def _snapped(value: float) -> float:
+    """The nearest multiple of 2**-15. Taps are then exact in 16.16 fixed point, here and in a port."""
+    return math.floor(value * 32768 + 0.5) / 32768
+
+
+def _block_centres(raster: Raster, box: Box, block: int) -> Image.Image:
+    xs, ys = (
+        (np.arange(start, stop, dtype=np.intp) * block + block // 2).clip(0, side - 1)
+        for start, stop, side in zip(box[:2], box[2:], raster.size, strict=True)
+    )
+    return raster.pick(xs, ys)
+
+
+def _block_means(raster: Raster, box: Box, block: int) -> Image.Image:
+    """The part `box` of the photo shrunk `block` times. Outside the photo the edge blocks repeat."""
+    width, height = raster.size
+    x0, x1 = _inside(box[0], box[2], math.ceil(width / block))
+    y0, y1 = _inside(box[1], box[3], math.ceil(height / block))
+    if block == 1:
+        image = raster.cut((x0, y0, x1, y1))
+    else:
+        image = _canvas(raster, (x1 - x0, y1 - y0))
+        pixel_box = x0 * block, y0 * block, min(x1 * block, width), min(y1 * block, height)
+        for top, band in raster.bands(pixel_box, block):
+            image.paste(band.reduce(block), (0, top // block))
+    if (x0, y0, x1, y1) == box:
+        return image
+    rows = as_pixels(image).take(np.arange(box[1], box[3]) - y0, axis=0, mode="clip")
+    return as_image(rows.take(np.arange(box[0], box[2]) - x0, axis=1, mode="clip"), image.mode)
+
+
+def _inside(start: int, stop: int, count: int) -> tuple[int, int]:
+    """The part of a range that lies within `count` items, or else the nearest item."""
+    return min(max(start, 0), count - 1), max(min(stop, count), 1)
+
+
+def _canvas(raster: Raster, size: Size) -> Image.Image:
+    return Image.new("L" if raster.layout == "L" else "RGB", size, None)
