@@ -1,0 +1,159 @@
+"""Labels, splits and tablets from the folders that photos lie in."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import takewhile
+
+from pvedge.datasets.entries import Listing, Parts
+from pvedge.datasets.names import Vocabulary, is_mask_folder, plain, split_named
+from pvedge.datasets.samples import DEFECTIVE, NORMAL, Sample, Split, some
+from pvedge.datasets.tablets import is_numbering, is_tablet_name, tablet_id, tablets_from_file_names
+from pvedge.errors import DatasetError
+
+# A cover picture or a chart beside the classes is left out, by name. More than that is a mistake.
+_MOST_LOOSE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A folder's path with its split taken out, so that split/class and class/split are alike."""
+
+    split: Split | None
+    above: Parts
+    name: str  # The class folder.
+    below: Parts
+
+
+def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample], list[str]]:
+    """The samples, and notes on what was left out."""
+    photos = [photo for photo in listing.photos if not any(map(is_mask_folder, photo.parts[:-1]))]
+    places = _places({photo.parts[:-1] for photo in photos}, vocabulary)
+    if not places:
+        raise DatasetError(
+            f"{listing.name} has no class folders with photos: sort them into normal/ and defective/, "
+            "or list them in a CSV with the columns path and label"
+        )
+    classes = vocabulary.labels({place.name for place in places.values()}, listing.name)
+    _refuse_empty_classes(listing, places, vocabulary)
+    loose = [photo.name for photo in photos if photo.parts[:-1] not in places]
+    if len(loose) > max(1, _MOST_LOOSE_SHARE * len(photos)):
+        raise DatasetError(
+            f"{len(loose)} photos are in no class folder ({some(loose)}): move them into one, or out"
+        )
+
+    photos = [photo for photo in photos if photo.parts[:-1] in places]
+    tablet_folders = _tablet_folders([photo.parts[:-1] for photo in photos], places)
+    labels = _labels(places, classes, vocabulary, listing.name)
+    by_name = tablets_from_file_names([photo.parts for photo in photos])
+    samples = []
+    for photo in photos:
+        folder = photo.parts[:-1]
+        place, tablet = places[folder], tablet_folders.get(folder, ())
+        if not tablet and photo.parts in by_name:
+            tablet = (*folder, by_name[photo.parts])
+        groups = {"subfolder": "/".join(place.above + place.below) or place.name}
+        samples.append(
+            Sample(photo, (labels[folder],), place.split, tablet_id(tablet) if tablet else None, groups)
+        )
+    return samples, [f"Left out, in no class folder: {some(loose)}."] if loose else []
+
+
+def _places(folders: Collection[Parts], vocabulary: Vocabulary) -> dict[Parts, _Place]:
+    """Each folder's class folder: the first with a known name, else the one that stands beside such."""
+    classed = [folder for folder in folders if any(map(vocabulary.label, folder))]
+    wrapping = _wrapping(classed or [folder for folder in folders if folder], vocabulary)
+    paths = {
+        folder: tuple(name for name in folder[len(wrapping) :] if not split_named(name))
+        for folder in sorted(folders)
+        if folder[: len(wrapping)] == wrapping
+    }
+    depths = {
+        folder: next((depth for depth, name in enumerate(path) if vocabulary.label(name)), None)
+        for folder, path in paths.items()
+    }
+    levels = {paths[folder][:depth] for folder, depth in depths.items() if depth is not None} or {()}
+    places = {}
+    for folder, path in paths.items():
+        depth = depths[folder]
+        if depth is None:
+            depth = next((depth for depth in reversed(range(len(path))) if path[:depth] in levels), None)
+        if depth is not None:
+            split = next(filter(None, map(split_named, reversed(folder[len(wrapping) :]))), None)
+            places[folder] = _Place(split, path[:depth], path[depth], path[depth + 1 :])
+    return places
+
+
+def _wrapping(folders: Collection[Parts], vocabulary: Vocabulary) -> Parts:
+    """The folders around the whole dataset, whose names ("defects", "test") say nothing of one photo."""
+    by_depth = zip(*folders, strict=False)
+    shared = tuple(names[0] for names in takewhile(lambda names: len(set(names)) == 1, by_depth))
+    inner = {label for folder in folders for label in map(vocabulary.label, folder[len(shared) :]) if label}
+    named = [depth for depth, name in enumerate(shared) if vocabulary.label(name)]
+    # The last of them is the class itself, unless both classes lie inside it.
+    return shared[: named[-1]] if named and not (NORMAL in inner and len(inner) > 1) else shared
+
+
+def _refuse_empty_classes(listing: Listing, places: Mapping[Parts, _Place], vocabulary: Vocabulary) -> None:
+    filled = {folder[:depth] for folder in places for depth in range(len(folder) + 1)}
+    for folder in listing.folders:
+        if folder not in filled and folder[:-1] in filled and vocabulary.label(folder[-1]):
+            raise DatasetError(
+                f"the class folder {'/'.join(folder)!r} in {listing.name} holds no photo: "
+                "add photos, or delete the folder"
+            )
+
+
+def _tablet_folders(photo_folders: Iterable[Parts], places: Mapping[Parts, _Place]) -> dict[Parts, Parts]:
+    """For each folder that holds photos of a single tablet, the path of that tablet's own folder."""
+    numbered: defaultdict[str, list[Parts]] = defaultdict(list)
+    tablets = {}
+    for folder in photo_folders:
+        place = places[folder]
+        if named := [name for name in (*place.above, *place.below) if is_tablet_name(name)]:
+            tablets[folder] = folder[: folder.index(named[-1]) + 1]
+        elif any(map(_is_numbered, place.below)):
+            numbered[place.name].append(folder)
+    for folders in numbered.values():
+        own = {folder: _up_to_last_number(folder) for folder in folders}
+        if is_numbering("/".join(own[folder]) for folder in folders):
+            tablets |= own
+    return tablets
+
+
+def _up_to_last_number(folder: Parts) -> Parts:
+    return folder[: max(depth for depth, name in enumerate(folder) if _is_numbered(name)) + 1]
+
+
+def _is_numbered(name: str) -> bool:
+    return any(map(str.isdecimal, name))
+
+
+def _labels(
+    places: Mapping[Parts, _Place],
+    classes: Mapping[str, str],
+    vocabulary: Vocabulary,
+    where: str,
+) -> dict[Parts, str]:
+    """A subfolder of defective/ is a defect kind, unless it is numbered or normal/ has it too."""
+    normal_subfolders = {
+        plain(name) for place in places.values() if classes[place.name] == NORMAL for name in place.below
+    }
+    labels = {}
+    for folder, place in places.items():
+        label = classes[place.name]
+        inner = list(filter(None, map(vocabulary.label, place.below)))
+        if any((each == NORMAL) != (label == NORMAL) for each in inner):
+            raise DatasetError(
+                f"the folder {'/'.join(folder)!r} in {where} is named both normal and defective: "
+                "rename or move it"
+            )
+        if label == DEFECTIVE:
+            unknown = [
+                name
+                for name in map(plain, place.below)
+                if name and name not in normal_subfolders and not _is_numbered(name)
+            ]
+            label = next(iter(inner + unknown), DEFECTIVE)
+        labels[folder] = label
+    return labels

@@ -1,0 +1,91 @@
+"""A CSV file as a spreadsheet saves it, down to a header and rows of cells."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from pvedge.datasets.entries import Entry
+from pvedge.errors import DatasetError, PhotoError
+from pvedge.imaging import is_photo_name
+
+MAX_TABLE_BYTES = 64 << 20
+MAX_COLUMNS = 1000
+_MOST_TITLE_ROWS = 100
+_DELIMITERS = ",;\t|"
+_SUFFIX = re.compile(r"\S\.[a-z][a-z0-9]{2,3}$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The rows from the first that names a photo, and the rows above them: titles and the header."""
+
+    above: list[Row]
+    rows: list[Row]
+
+
+def read_sheet(table: Entry) -> Sheet:
+    text = _text(table)
+    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(text, delimiter))
+    try:
+        rows = list(_rows(text, delimiter))
+    except csv.Error as error:
+        raise DatasetError(f"cannot read {table.name} ({error}): save it as CSV UTF-8") from error
+    first = next((place for place, row in enumerate(rows) if _is_record(row)), None)
+    if first is None:
+        raise DatasetError(
+            f"{table.name} names no photo: give each row a path and a label, as 001.jpg,normal"
+        )
+    return Sheet(rows[:first], rows[first:])
+
+
+def names_photo(cell: str) -> bool:
+    return _SUFFIX.search(cell) is not None and is_photo_name(re.split(r"[/\\]", cell)[-1])
+
+
+def _is_record(row: Row) -> bool:
+    return sum(map(bool, row.cells)) > 1 and any(map(names_photo, row.cells))
+
+
+def _text(table: Entry) -> str:
+    if table.size() > MAX_TABLE_BYTES:
+        raise DatasetError(
+            f"{table.name} is over the limit of {MAX_TABLE_BYTES >> 20} MiB: drop some columns"
+        )
+    try:
+        return table.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DatasetError(f"{table.name} is not UTF-8 text: save it as CSV UTF-8") from error
+    except PhotoError as error:
+        raise DatasetError(str(error)) from error
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    """The rows that are not blank, without padding."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    for cells in reader:
+        if any(stripped := tuple(cell.strip() for cell in cells)):
+            if any(stripped[MAX_COLUMNS:]):
+                raise csv.Error(f"line {reader.line_num} is over the limit of {MAX_COLUMNS} columns")
+            yield Row(reader.line_num, stripped[:MAX_COLUMNS])
+
+
+def _fit(text: str, delimiter: str) -> int:
+    """How many of the first rows this delimiter cuts as it does the header, with a photo in a cell."""
+    rows: list[Row] = []
+    with suppress(csv.Error):
+        rows += islice(_rows(text, delimiter), _MOST_TITLE_ROWS)
+    named = list(map(_is_record, rows))
+    if not any(named):
+        return 0
+    first = named.index(True)
+    return sum(named) + (first > 0 and len(rows[first - 1].cells) > 1)
