@@ -4,7 +4,9 @@ import math
 import os
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -12,12 +14,13 @@ from pvedge.backends import BackendInfo, Outputs, needs_weights, open_backend
 from pvedge.decision import Verdict, decide, worst
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.files import StrPath
-from pvedge.imaging import Box, Photo, Source, open_photo
+from pvedge.imaging import Box, Frame, Photo, Source, find_photos, open_photo
+from pvedge.imaging.naming import source_name
 from pvedge.locating import Locator
 from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
 from pvedge.modelfile import Model, load_model
 from pvedge.parallel import ordered_map
-from pvedge.results import Result, Tablet, source_name
+from pvedge.results import Result, Tablet
 
 _BATCH = 8  # Larger batches are no faster on a CPU, and a tray's memory would grow with its count.
 
@@ -78,6 +81,7 @@ class Inspector:
             verdict=verdict,
             reason=reason,
             tablets=tablets,
+            threshold=self.manifest.thresholds.defective,
             model=self.name,
             model_digest=self.digest,
             backend=self.backend.name,
@@ -87,19 +91,22 @@ class Inspector:
 
     def inspect_many(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[Source] | StrPath,
         *,
         cropped: bool = False,
         region: Box | None = None,
         expect: int | None = None,
         bit_depth: int | None = None,
     ) -> Iterator[Result]:
-        """`inspect` on every core: results stream in order, and only a few photos are held at a time."""
+        """`inspect` on every core: results stream in order, and only a few photos are held at a time.
+
+        A folder stands for the photos in it.
+        """
 
         def inspect(source: Source) -> Result:
             return self.inspect(source, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth)
 
-        return ordered_map(inspect, detached(sources), self._threads)
+        return ordered_map(inspect, _queueable(sources), self._threads)
 
     def close(self) -> None:
         """Free the backend."""
@@ -141,6 +148,19 @@ class Inspector:
             heat=outputs.heat[index].copy(),
             outline=sighting.located.outline if sighting.located else None,
         )
+
+
+def _queueable(sources: Iterable[Source] | StrPath) -> Iterator[Source]:
+    """Folders as their photos, and pixels as copies: a camera may refill its buffer while a frame waits."""
+    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
+        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+            yield from find_photos([source])
+        elif isinstance(source, Frame):
+            yield replace(source, pixels=source.pixels.copy())
+        elif isinstance(source, np.ndarray):
+            yield source.copy()
+        else:
+            yield source
 
 
 def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> tuple[Verdict, str | None]:

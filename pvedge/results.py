@@ -1,6 +1,5 @@
 """What an inspection gives back."""
 
-import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.decision import Verdict
-from pvedge.imaging import Box, Source, Window
+from pvedge.imaging import Box, Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +41,7 @@ class Result:
     verdict: Verdict
     reason: str | None
     tablets: tuple[Tablet, ...]
+    threshold: float
     model: str
     model_digest: str = field(repr=False)
     backend: str
@@ -54,6 +54,34 @@ class Result:
         return vars(self) | {"tablets": tablets, "elapsed_ms": round(self.elapsed_ms, 2)}
 
 
-def source_name(source: Source) -> str:
-    """A file's path, or what kind of thing was inspected."""
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"<{type(source).__name__}>"
+@dataclass(frozen=True, kw_only=True)
+class ScreenedTablet:
+    """One tablet, compared with the rest of its batch."""
+
+    box: Box
+    score: float | None
+    """None if the picture of it is too poor to compare; `reason` then says why."""
+    outlier: bool
+    reason: str | None
+    window: Window = field(repr=False)
+    heat: NDArray[np.float32] | None = field(repr=False, compare=False)
+    outline: NDArray[np.float32] | None = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Screening:
+    """One photo of a screened batch. It has no verdict: a batch can be all bad."""
+
+    source: str
+    tablets: tuple[ScreenedTablet, ...]
+    reason: str | None
+    """Why the photo gave no tablets."""
+    threshold: float
+
+    def to_json(self) -> dict[str, Any]:
+        """The photo as `--json` prints it."""
+        tablets = [
+            {"box": list(each.box), "score": each.score, "outlier": each.outlier, "reason": each.reason}
+            for each in self.tablets
+        ]
+        return vars(self) | {"tablets": tablets}

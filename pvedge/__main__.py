@@ -1,0 +1,3 @@
+from pvedge.cli import main
+
+main()

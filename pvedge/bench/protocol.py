@@ -1,0 +1,63 @@
+"""The clock: warm-up, timed passes, and their summary. No sample is ever dropped."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pvedge.errors import PvedgeError
+from pvedge.progress import progress_bar
+
+WARMUP = 50
+RUNS = 500
+
+
+@dataclass(frozen=True)
+class Latency:
+    """The summary of one job's timed passes."""
+
+    median_ms: float
+    iqr_ms: float
+    p95_ms: float
+    p99_ms: float
+    max_ms: float
+    samples_ms: tuple[float, ...] = field(repr=False)
+
+    @classmethod
+    def of(cls, samples_ms: Sequence[float]) -> "Latency":
+        """Summarise every one of `samples_ms`."""
+        q1, median, q3, p95, p99, top = np.percentile(samples_ms, [25, 50, 75, 95, 99, 100]).tolist()
+        return cls(median, q3 - q1, p95, p99, top, tuple(samples_ms))
+
+
+def time_interleaved(
+    jobs: Mapping[str, Callable[[], object]],
+    *,
+    warmup: int = WARMUP,
+    runs: int = RUNS,
+    turn: int = 50,
+    progress: bool = False,
+) -> tuple[dict[str, Latency], dict[str, str]]:
+    """Time each job, `turn` passes at a time in rotation, so that a drifting machine slows them all alike.
+
+    A job must return only when its device has finished. Gives the latencies, and why any job failed.
+    """
+    if runs < 1 or warmup < 0:
+        raise PvedgeError("give at least 1 run, and 0 or more warm-up passes")
+    samples: dict[str, list[float]] = {name: [] for name in jobs}
+    failures: dict[str, str] = {}
+    total = warmup + runs
+    with progress_bar("Timing", total * len(jobs), show=progress) as advance:
+        for done in range(0, total, turn):
+            for name in list(samples):
+                try:
+                    for _ in range(min(turn, total - done)):
+                        started = time.perf_counter()
+                        jobs[name]()
+                        samples[name].append((time.perf_counter() - started) * 1000)
+                        advance()
+                except PvedgeError as error:
+                    failures[name] = str(error)
+                    del samples[name]
+    return {name: Latency.of(times[warmup:]) for name, times in samples.items()}, failures

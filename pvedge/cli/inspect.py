@@ -1,0 +1,95 @@
+"""`pvedge inspect`."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from pvedge.cli import options
+from pvedge.cli.output import coloured, counted, note, print_json, printable
+from pvedge.decision import WORST_FIRST, Verdict, worst
+from pvedge.imaging import Box, find_photos
+from pvedge.inspector import Inspector
+from pvedge.progress import track
+from pvedge.results import Result
+
+
+@click.command()
+@options.model
+@options.photos
+@options.view
+@click.option("--expect", type=options.COUNT, metavar="N", help="Tablets that each photo must hold.")
+@options.annotate
+@options.backend
+@options.threads
+@options.bit_depth
+@options.as_json
+def inspect(
+    model: Path,
+    photos: tuple[Path, ...],
+    cropped: bool,
+    region: Box | None,
+    expect: int | None,
+    annotate: Path | None,
+    backend: str,
+    threads: int | None,
+    bit_depth: int | None,
+    as_json: bool,
+) -> None:
+    """Give a verdict on each photo. A PHOTO may be a folder.
+
+    Exits 0 only if every photo is normal.
+    """
+    paths = find_photos(photos)
+    with Inspector(model, backend, threads=threads) as inspector:
+        started = time.perf_counter()
+        results = inspector.inspect_many(paths, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth)
+        if annotate:
+            from pvedge.annotation import saving_pictures
+
+            results = saving_pictures(results, paths, annotate, bit_depth=bit_depth)
+        # On a terminal the rows themselves show the progress.
+        counts = print_results(track(results, "Inspecting", len(paths), show=not sys.stdout.isatty()), as_json)
+        took = f"{time.perf_counter() - started:.2f} s, {inspector.backend.name} on {inspector.backend.device}"
+    note(f"{counted(len(paths), 'photo')}: {tally(counts)} ({took})")
+    sys.exit(worst(counts) != "normal")
+
+
+def print_results(results: Iterable[Result], as_json: bool = False) -> Counter[Verdict]:
+    """Print each result as it comes, and count the verdicts."""
+    counts: Counter[Verdict] = Counter()
+    for result in results:
+        if as_json:
+            print_json(result.to_json())
+        else:
+            if not counts:
+                click.secho("verdict    score  tablets  photo", bold=True)
+            click.echo("\n".join(_rows(result)))
+        counts[result.verdict] += 1
+    return counts
+
+
+def tally(counts: Counter[Verdict]) -> str:
+    """`2 defective, 9 normal`."""
+    return ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in WORST_FIRST if counts[verdict])
+
+
+def _rows(result: Result) -> list[str]:
+    tablets = result.tablets
+    top = max((tablet.score for tablet in tablets if tablet.score is not None), default=None)
+    rows = [_row(coloured(result.verdict, 9), top, str(len(tablets)), printable(result.source), result.reason)]
+    if len(tablets) > 1:
+        rows += [
+            _row(coloured(tablet.verdict, 9), tablet.score, "", f"  #{number} at {list(tablet.box)}", tablet.reason)
+            for number, tablet in enumerate(tablets, 1)
+            if tablet.verdict != "normal"
+        ]
+    return rows
+
+
+def _row(verdict: str, score: float | None, count: str, where: str, reason: str | None) -> str:
+    why = click.style(f"  {printable(reason)}", dim=True) if reason else ""
+    return f"{verdict}  {'-' if score is None else f'{score:.3f}':>5}  {count:>7}  {where}{why}"

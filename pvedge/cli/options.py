@@ -1,0 +1,51 @@
+"""The arguments and options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path, readable=False)
+COUNT = click.IntRange(min=1)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _box(_ctx: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    try:
+        x0, y0, x1, y1 = map(int, text.strip("[]() ").replace(",", " ").split())
+    except ValueError:
+        raise click.BadParameter("give four whole numbers of pixels, such as 400,300,900,700.") from None
+    return (x0, y0, x1, y1)
+
+
+model = click.argument("model", type=PATH)
+photos = click.argument("photos", metavar="PHOTO...", nargs=-1, required=True, type=PATH)
+output = click.option("-o", "--output", metavar="MODEL", required=True, type=PATH, help="The model file to write.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+backend = click.option("--backend", default="auto", help="What runs the model; `pvedge info` lists the choices.")
+threads = click.option("--threads", type=COUNT, metavar="N", help="CPU threads.  [default: every usable core]")
+annotate = click.option("--annotate", metavar="DIR", type=PATH, help="Write marked-up pictures to DIR.")
+bit_depth = click.option(
+    "--bit-depth", type=click.IntRange(8, 16), help="Bits that the camera fills in a 16-bit file, such as 12."
+)
+view = _together(
+    click.option("--cropped", is_flag=True, help="Each photo is one tablet already."),
+    click.option("--region", metavar="X0,Y0,X1,Y1", callback=_box, help="A fixed rig's box around the tablet."),
+)
+class_names = _together(
+    click.option("--normal", metavar="NAME", multiple=True, help="A folder or label that means good tablets."),
+    click.option("--defective", metavar="NAME", multiple=True, help="A folder or label that means bad tablets."),
+)
