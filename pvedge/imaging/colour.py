@@ -31,12 +31,12 @@ class Conversion:
         return image.convert("RGB", self.matrix) if self.matrix else self.exactly(image)
 
 
-def conversion_for(profile: object, mode: str) -> Conversion | None:
+def conversion_for(profile: bytes | None, mode: str) -> Conversion | None:
     """How an L, RGB or CMYK image with this ICC profile becomes sRGB; None if it needs nothing.
 
     A profile that is broken or is for another mode is ignored, as browsers do.
     """
-    return _conversion(profile, mode) if isinstance(profile, bytes) and profile else None
+    return _conversion(profile, mode) if profile else None
 
 
 @lru_cache(maxsize=16)

@@ -22,7 +22,8 @@ def to_8_bits(values: NDArray[np.integer], bit_depth: int) -> Pixels:
             f"the pixel value {low if low < 0 else high} does not fit in {bit_depth} bits: "
             "declare the camera's real bit depth, or none if it fills all 16"
         )
-    return table[values]
+    scaled: Pixels = table[values]
+    return scaled
 
 
 @cache

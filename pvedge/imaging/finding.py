@@ -28,13 +28,16 @@ _PICTURE_NAME = re.compile(
     r".*\.(jpe?g|jpe|jfif|mpo|hei[cf]|hif|avif|png|webp|tiff?|bmp|gif|jxl|jp2|p[bgpn]m|raw|dng)",
     re.IGNORECASE,
 )
-_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+# The last character may have been cut in two.
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a]|\ufffd.", re.DOTALL)
 
 
 def is_photo_name(name: str) -> bool:
     """False for a name, or a path with `/`, that is known to be something else; true for all the rest."""
     parts = name.split("/")
-    return not (any(map(_SYSTEM_NAME.fullmatch, parts)) or _OTHER_KIND_NAME.fullmatch(parts[-1]))
+    return bool(parts[-1]) and not (
+        any(map(_SYSTEM_NAME.fullmatch, parts)) or _OTHER_KIND_NAME.fullmatch(parts[-1])
+    )
 
 
 def find_photos(paths: Iterable[StrPath]) -> list[Path]:
@@ -80,7 +83,7 @@ def _may_be_photo(path: Path) -> bool:
     head = _head(path)
     if formats.format_of(head):
         return True
-    is_text = bool(head) and not _CONTROL_BYTE.search(head)
+    is_text = bool(head) and not _NOT_TEXT.search(head.decode(errors="replace"))
     return is_photo_name(path.name) and not is_text
 
 

@@ -6,6 +6,7 @@ from PIL import Image
 from pvedge.errors import PhotoError
 from pvedge.imaging.colour import conversion_for
 from pvedge.imaging.depth import to_8_bits
+from pvedge.imaging.formats.nclx import profile_in
 from pvedge.imaging.raster import Raster, as_pixels, band_rows
 
 
@@ -23,7 +24,7 @@ def flattened(image: Image.Image, bit_depth: int | None, orientation: int = 1) -
             (image.width, bottom - top), Image.Resampling.NEAREST, (0, top, image.width, bottom)
         )
         pixels[top:bottom] = as_pixels(_flat_band(band, layout, bit_depth))
-    profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
+    profile = None if image.mode in ("CMYK", "LAB") else profile_in(image.info)
     return Raster(pixels, layout, orientation, conversion_for(profile, layout))
 
 

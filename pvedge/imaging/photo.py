@@ -3,12 +3,15 @@
 import math
 
 import numpy as np
-from PIL import Image
 
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.imaging import sampling
 from pvedge.imaging.geometry import Box, Pixels, Size, Window
 from pvedge.imaging.raster import Raster
+
+# A window may be this many photos wide, or away. The bound keeps a wrong one from exhausting memory.
+_REACH_SIDES = 8
+_SMALLEST_SIDE_PX = 256
 
 
 class Photo:
@@ -25,32 +28,43 @@ class Photo:
         """The whole photo."""
         whole = np.empty((self.height, self.width, 3), np.uint8)
         for top, band in self._raster.bands(self._checked(None)):
-            whole[top : top + band.height] = self._in_srgb(band)
+            whole[top : top + band.height] = np.asarray(self._raster.in_srgb(band))
         return whole
 
     def overview(self, size: Size, box: Box | None = None) -> Pixels:
         """A quick shrink for finding things and for thumbnails. It skips pixels, so never score it."""
-        image = sampling.overview(self._raster, self._checked(box), _checked_size(size))
-        return np.array(self._in_srgb(image, roughly=True))
+        return np.array(sampling.overview(self._raster, self._checked(box), _checked_size(size)))
 
     def squash(self, size: Size, box: Box | None = None) -> Pixels:
         """Pillow's antialiased bilinear resize of the upright photo, or of its crop to `box`."""
-        return np.array(self._in_srgb(sampling.squash(self._raster, self._checked(box), _checked_size(size))))
+        return np.array(sampling.squash(self._raster, self._checked(box), _checked_size(size)))
 
     def sample(self, window: Window, size: Size) -> Pixels:
         """A turned crop to which every pixel of the window contributes. The photo's edge repeats outwards."""
-        return self._sampled(window, size, may_skip=False)
+        return np.array(
+            sampling.sample(self._raster, self._near(window), _checked_size(size), may_skip=False)
+        )
 
     def glance(self, window: Window, size: Size) -> Pixels:
         """As `sample`, but it skips pixels of a large window, so never score it."""
-        return self._sampled(window, size, may_skip=True)
+        return np.array(sampling.sample(self._raster, self._near(window), _checked_size(size), may_skip=True))
 
-    def _sampled(self, window: Window, size: Size, *, may_skip: bool) -> Pixels:
-        numbers = [float(n) for n in (window.cx, window.cy, window.width, window.height, window.angle_deg)]
-        if not all(map(math.isfinite, numbers)) or min(window.width, window.height) <= 0:
-            raise PvedgeError(f"{window} has no area: give finite numbers and a positive size")
-        image = sampling.sample(self._raster, Window(*numbers), _checked_size(size), may_skip=may_skip)
-        return np.array(self._in_srgb(image))
+    def _near(self, window: Window) -> Window:
+        """The window in Python floats: float32, as a graph gives, would round the taps differently."""
+        cx, cy, width, height, angle = map(
+            float, (window.cx, window.cy, window.width, window.height, window.angle_deg)
+        )
+        reach = _REACH_SIDES * max(self.width, self.height, _SMALLEST_SIDE_PX)
+        if not (
+            0 < width <= reach
+            and 0 < height <= reach
+            and math.hypot(cx, cy) <= reach
+            and math.isfinite(angle)
+        ):
+            raise PhotoError(
+                f"{window} is empty or far outside the {self.width} x {self.height} photo: correct it"
+            )
+        return Window(cx, cy, width, height, angle)
 
     def _checked(self, box: Box | None) -> Box:
         if box is None:
@@ -62,11 +76,6 @@ class Photo:
                 "give x0,y0,x1,y1 in pixels of the upright photo"
             )
         return x0, y0, x1, y1
-
-    def _in_srgb(self, image: Image.Image, *, roughly: bool = False) -> Image.Image:
-        if conversion := self._raster.conversion:
-            return conversion.roughly(image) if roughly else conversion.exactly(image)
-        return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def _checked_size(size: Size) -> Size:

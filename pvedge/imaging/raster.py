@@ -1,7 +1,7 @@
 """Decoded pixels, kept as they were stored, and read in upright coordinates.
 
 Turning or converting a whole photo costs more than decoding it, so only the parts asked for are turned.
-Only steps that give the same bytes in any orientation (copying, picking) happen before the turn.
+Only steps that give the same bytes in any orientation (picking, block means) happen before the turn.
 """
 
 from collections.abc import Iterator
@@ -14,9 +14,7 @@ from PIL import Image
 from pvedge.imaging.colour import Conversion
 from pvedge.imaging.geometry import Box, Pixels, Size
 
-Indices = NDArray[np.intp]
-
-_BAND_PIXELS = 1 << 20
+BAND_PIXELS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,24 @@ _TURNS = {
     7: _Turn(Image.Transpose.TRANSVERSE, swaps=True, flips_x=True, flips_y=True),
     8: _Turn(Image.Transpose.ROTATE_90, swaps=True, flips_y=True),
 }
+
+
+@dataclass(frozen=True)
+class _Taps:
+    """Along one stored axis, tap i reads the pixel under `start + (i + 0.5) * step`."""
+
+    start: float
+    step: float
+    count: int
+
+    @classmethod
+    def over(cls, low: int, high: int, count: int, flipped_in: int | None) -> "_Taps":
+        # The nudge moves taps off the pixel edges, where a flipped axis would round the other way.
+        start, step = low + 0.25 / count, (high - low) / count
+        return cls(start, step, count) if flipped_in is None else cls(flipped_in - start, -step, count)
+
+    def indices(self) -> NDArray[np.intp]:
+        return (self.start + (np.arange(self.count) + 0.5) * self.step).astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +84,38 @@ class Raster:
         for top in range(y0, y1, rows):
             yield top - y0, self.cut((x0, top, x1, min(top + rows, y1)))
 
-    def pick(self, xs: Indices, ys: Indices, block: Size = (1, 1)) -> Image.Image:
-        """The upright pixels at each pair of these columns and rows, averaged in whole blocks."""
-        turn, (width, height) = _TURNS[self.orientation], self.size
-        xs = width - 1 - xs if turn.flips_x else xs
-        ys = height - 1 - ys if turn.flips_y else ys
-        rows, columns, block = (xs, ys, block[::-1]) if turn.swaps else (ys, xs, block)
-        left, right = columns.min(), columns.max() + 1
-        image = as_image(self.pixels[rows, left:right].take(columns - left, axis=1), self.layout)
-        image = averaged(image, block)
-        return image.transpose(Image.Transpose.TRANSPOSE) if turn.swaps else image
+    def thinned(self, box: Box, size: Size, block: Size = (1, 1)) -> Image.Image:
+        """`size` upright means, each of `block` pixels picked from an even grid over `box`."""
+        turn, (width, height), (x0, y0, x1, y1) = _TURNS[self.orientation], self.size, box
+        xs = _Taps.over(x0, x1, size[0] * block[0], width if turn.flips_x else None)
+        ys = _Taps.over(y0, y1, size[1] * block[1], height if turn.flips_y else None)
+        if turn.swaps:
+            image = averaged(self._picked(ys, xs), block[::-1]).transpose(Image.Transpose.TRANSPOSE)
+        else:
+            image = averaged(self._picked(xs, ys), block)
+        return image.convert("RGB") if image.mode == "RGBX" else image
+
+    def _picked(self, columns: _Taps, rows: _Taps) -> Image.Image:
+        if self.layout in ("L", "RGBX") and self.pixels.flags.c_contiguous:  # Pillow can read these in place.
+            size = self.pixels.shape[1], self.pixels.shape[0]
+            image = Image.frombuffer(self.layout, size, self.pixels, "raw", self.layout, 0, 1)
+            affine = columns.step, 0, columns.start, 0, rows.step, rows.start
+        else:
+            touched = columns.indices()
+            left, right = int(touched.min()), int(touched.max()) + 1
+            image = as_image(self.pixels[rows.indices(), left:right], self.layout)
+            affine = columns.step, 0, columns.start - left, 0, 1, 0
+        return image.transform((columns.count, rows.count), Image.Transform.AFFINE, affine)
+
+    def in_srgb(self, image: Image.Image, *, roughly: bool = False) -> Image.Image:
+        """A picture made from these pixels, as RGB in sRGB."""
+        if self.conversion:
+            return self.conversion.roughly(image) if roughly else self.conversion.exactly(image)
+        return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def band_rows(width: int, multiple: int = 1) -> int:
-    return max(1, _BAND_PIXELS // (width * multiple)) * multiple
+    return max(1, BAND_PIXELS // (width * multiple)) * multiple
 
 
 def averaged(image: Image.Image, block: Size) -> Image.Image:

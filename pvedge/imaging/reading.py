@@ -87,10 +87,16 @@ def _pillow_raster(image: Image.Image, bit_depth: int | None) -> Raster:
     with _PILLOW_FILE_LOCK:
         data = _unread_file(image)
         if data is None:
-            image.load()
+            _load(image)
     if data is not None:
         return formats.decode(data, bit_depth)
     return flattened(image, bit_depth, orientation_in(image.info))
+
+
+def _load(image: Image.Image) -> None:
+    if getattr(image, "tile", None) and getattr(image, "fp", None) is None:
+        raise PhotoError("the PIL image's file was closed before it was read: keep it open, or give the path")
+    image.load()
 
 
 def _unread_file(image: Image.Image) -> bytes | None:

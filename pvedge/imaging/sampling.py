@@ -1,4 +1,4 @@
-"""Resampling a raster. The results are upright, and still in the photo's own colours.
+"""Resampling a raster into small upright sRGB images.
 
 docs/photos.md states this arithmetic for ports, and a test holds the two together.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pvedge.imaging.geometry import Box, Size, Window
-from pvedge.imaging.raster import Indices, Raster, as_image, as_pixels, averaged
+from pvedge.imaging.raster import BAND_PIXELS, Raster, as_image, as_pixels, averaged
 
 _BILINEAR = Image.Resampling.BILINEAR
 _NEAREST = Image.Resampling.NEAREST
@@ -24,14 +24,15 @@ _OVERVIEW_TAPS = 1 << 18
 
 
 def squash(raster: Raster, box: Box, size: Size) -> Image.Image:
-    """Pillow's bilinear resize, which shrinks each row and then each column, done a band at a time."""
-    height = box[3] - box[1]
+    """Pillow's bilinear resize. Shrinking the rows a band at a time saves a copy of the photo."""
+    width, height = box[2] - box[0], box[3] - box[1]
+    # For a tall picture Pillow starts with the columns instead, and where "tall" begins differs by version.
+    if width * height <= BAND_PIXELS or not 0 <= height - size[1] <= 1.5 * (width - size[0]):
+        return raster.in_srgb(raster.cut(box).resize(size, _BILINEAR))
     narrow = _canvas(raster, (size[0], height))
     for top, band in raster.bands(box):
-        if band.height == height:
-            return band.resize(size, _BILINEAR)
         narrow.paste(band.resize((size[0], band.height), _BILINEAR), (0, top))
-    return narrow.resize(size, _BILINEAR)
+    return raster.in_srgb(narrow.resize(size, _BILINEAR))
 
 
 def overview(raster: Raster, box: Box, size: Size) -> Image.Image:
@@ -41,32 +42,29 @@ def overview(raster: Raster, box: Box, size: Size) -> Image.Image:
         return squash(raster, box, size)
     most = max(2, math.isqrt(_OVERVIEW_TAPS // (width * height)))
     across, down = min(most, math.ceil((x1 - x0) / width)), min(most, math.ceil((y1 - y0) / height))
-    return raster.pick(_spread(x0, x1, width * across), _spread(y0, y1, height * down), (across, down))
-
-
-def _spread(start: int, stop: int, count: int) -> Indices:
-    return start + np.arange(1, 2 * count, 2, dtype=np.intp) * (stop - start) // (2 * count)
+    return raster.in_srgb(raster.thinned(box, size, (across, down)), roughly=True)
 
 
 def sample(raster: Raster, window: Window, size: Size, *, may_skip: bool) -> Image.Image:
     """Each output pixel is the mean of a grid of taps over its footprint in the photo."""
-    scales = window.width / size[0], window.height / size[1]
-    block = max(1, int(min(scales) / 2))
-    scales = scales[0] / block, scales[1] / block
-    if min(scales) <= _BILINEAR_SPACING:
-        resample = _BILINEAR
-        across, down = (math.ceil(scale / _BILINEAR_SPACING) for scale in scales)
-    elif may_skip:
-        resample, across, down = _NEAREST, _FEWEST_NEAREST_TAPS, _FEWEST_NEAREST_TAPS
-    else:
-        resample = _NEAREST
-        across, down = (max(_FEWEST_NEAREST_TAPS, math.ceil(scale / _NEAREST_SPACING)) for scale in scales)
-    grid = _Grid.over(window, block, (size[0] * across, size[1] * down))
-    box = grid.bounds()
-    source = (
-        _block_centres(raster, box, block) if may_skip and block > 1 else _block_means(raster, box, block)
-    )
-    return averaged(grid.read(source, box, resample), (across, down))
+    scale_x, scale_y = window.width / size[0], window.height / size[1]
+    block = max(1, int(min(scale_x, scale_y) / 2))
+    resample, taps = _taps(scale_x / block, scale_y / block, may_skip)
+    grid = _Grid.over(window, block, (size[0] * taps[0], size[1] * taps[1]))
+    source = _blocks(raster, grid.bounds(), block, may_skip)
+    if source.width * source.height < size[0] * size[1]:  # Convert the colours of whichever is smaller.
+        return averaged(grid.read(raster.in_srgb(source), resample), taps)
+    return raster.in_srgb(averaged(grid.read(source, resample), taps))
+
+
+def _taps(scale_x: float, scale_y: float, may_skip: bool) -> tuple[Image.Resampling, Size]:
+    """How a tap is read, and how many of them an output pixel has across and down."""
+    if min(scale_x, scale_y) <= _BILINEAR_SPACING:
+        return _BILINEAR, (math.ceil(scale_x / _BILINEAR_SPACING), math.ceil(scale_y / _BILINEAR_SPACING))
+    if may_skip:
+        return _NEAREST, (_FEWEST_NEAREST_TAPS, _FEWEST_NEAREST_TAPS)
+    across, down = math.ceil(scale_x / _NEAREST_SPACING), math.ceil(scale_y / _NEAREST_SPACING)
+    return _NEAREST, (max(across, _FEWEST_NEAREST_TAPS), max(down, _FEWEST_NEAREST_TAPS))
 
 
 @dataclass(frozen=True)
@@ -99,8 +97,10 @@ class _Grid:
         low, high = start + min(across, 0) + min(down, 0), start + max(across, 0) + max(down, 0)
         return math.floor(low) - 1, math.ceil(high) + 1
 
-    def read(self, source: Image.Image, box: Box, resample: Image.Resampling) -> Image.Image:
-        x, y = self.corner[0] - box[0], self.corner[1] - box[1]
+    def read(self, source: Image.Image, resample: Image.Resampling) -> Image.Image:
+        """Every tap, from a `source` that covers `bounds()`."""
+        left, top, _, _ = self.bounds()
+        x, y = self.corner[0] - left, self.corner[1] - top
         (ux, uy), (vx, vy) = self.u, self.v
         if resample == _BILINEAR and uy == vx == 0 and 0 < ux <= 1 and 0 < vy <= 1:
             # The same taps, three times as fast, as rows and columns separate.
@@ -113,24 +113,18 @@ def _snapped(value: float) -> float:
     return math.floor(value * 32768 + 0.5) / 32768
 
 
-def _block_centres(raster: Raster, box: Box, block: int) -> Image.Image:
-    xs, ys = (
-        (np.arange(start, stop, dtype=np.intp) * block + block // 2).clip(0, side - 1)
-        for start, stop, side in zip(box[:2], box[2:], raster.size, strict=True)
-    )
-    return raster.pick(xs, ys)
-
-
-def _block_means(raster: Raster, box: Box, block: int) -> Image.Image:
+def _blocks(raster: Raster, box: Box, block: int, may_skip: bool) -> Image.Image:
     """The part `box` of the photo shrunk `block` times. Outside the photo the edge blocks repeat."""
     width, height = raster.size
     x0, x1 = _inside(box[0], box[2], math.ceil(width / block))
     y0, y1 = _inside(box[1], box[3], math.ceil(height / block))
+    pixel_box = x0 * block, y0 * block, min(x1 * block, width), min(y1 * block, height)
     if block == 1:
-        image = raster.cut((x0, y0, x1, y1))
+        image = raster.cut(pixel_box)
+    elif may_skip:
+        image = raster.thinned(pixel_box, (x1 - x0, y1 - y0))
     else:
         image = _canvas(raster, (x1 - x0, y1 - y0))
-        pixel_box = x0 * block, y0 * block, min(x1 * block, width), min(y1 * block, height)
         for top, band in raster.bands(pixel_box, block):
             image.paste(band.reduce(block), (0, top // block))
     if (x0, y0, x1, y1) == box:

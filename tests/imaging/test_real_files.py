@@ -64,3 +64,12 @@ def test_a_declared_depth_brightens_mono12(photos):
 
 def test_the_folder_yields_its_photos_and_none_of_its_notes(photos, expected):
     assert {path.relative_to(photos).as_posix() for path in find_photos([photos])} == set(expected)
+
+
+def test_a_phones_heic_that_lost_a_tile_is_refused(photos):
+    data = (photos / "pillow_heif/arrow.heic").read_bytes()
+    middle = len(data) // 2
+    overwritten = data[:middle] + np.random.default_rng(0).bytes(40_000) + data[middle + 40_000 :]
+    for broken in data[:-100], data[:middle], overwritten:
+        with pytest.raises(PhotoError, match="damaged"):
+            open_photo(broken)

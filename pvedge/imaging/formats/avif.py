@@ -5,12 +5,14 @@ from PIL.AvifImagePlugin import AvifImageFile
 
 from pvedge.imaging.flattening import flattened
 from pvedge.imaging.formats.exif import orientation_in
+from pvedge.imaging.formats.heif_items import check_items
 from pvedge.imaging.formats.nclx import profile_in
 from pvedge.imaging.formats.pillow import opened
 from pvedge.imaging.raster import Raster
 
 
 def decode(data: bytes, bit_depth: int | None) -> Raster:
+    check_items(data)
     image = opened(AvifImageFile, data)
     if "icc_profile" not in image.info:
         # Pillow does not report colour codes. libheif reads them, although it cannot decode AV1 here.

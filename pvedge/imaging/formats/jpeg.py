@@ -65,9 +65,10 @@ def decode(data: bytes, bit_depth: int | None) -> Raster:
         inks = Image.frombytes("CMYK", (width, height), _pixels(data, header, "CMYK").data, "raw", "CMYK;I")
         inks.info["icc_profile"] = profile
         return flattened(inks, None, orientation)
-    layout = "L" if channels == 1 else "RGB"
-    pixels = _pixels(data, header, "GRAY" if channels == 1 else "RGB")
-    return Raster(pixels, layout, orientation, conversion_for(profile, layout))
+    if channels == 1:
+        return Raster(_pixels(data, header, "GRAY"), "L", orientation, conversion_for(profile, "L"))
+    # Four bytes a pixel decode as fast as three, and Pillow reads them without a copy.
+    return Raster(_pixels(data, header, "RGBX"), "RGBX", orientation, conversion_for(profile, "RGB"))
 
 
 def _read_header(data: bytes) -> _Header:
@@ -90,6 +91,8 @@ def _pixels(data: bytes, header: _Header, colorspace: str) -> Pixels:
         try:
             pixels = simplejpeg.decode_jpeg(data, colorspace)
         except ValueError as error:
+            if "subsampling" in str(error):
+                raise PhotoError("the JPEG's chroma subsampling is not a usual one: save it again") from error
             left_over = _LEFT_OVER.search(str(error))
             if not left_over or int(left_over[1]) > _HARMLESS_LEFT_OVER_BYTES:
                 raise

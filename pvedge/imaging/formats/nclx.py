@@ -25,9 +25,9 @@ _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0
 
 
 def profile_in(info: Mapping[Any, Any]) -> bytes | None:
-    """The ICC profile of a picture with this `info` from libheif; None for sRGB."""
-    if profile := info.get("icc_profile"):
-        return bytes(profile)
+    """The ICC profile of a picture with this `info` from Pillow or libheif; None for sRGB."""
+    if isinstance(profile := info.get("icc_profile"), bytes):
+        return profile
     codes = info.get("nclx_profile", {})
     primaries, transfer = codes.get("color_primaries"), codes.get("transfer_characteristics")
     if transfer in _HDR_TRANSFERS:
@@ -47,15 +47,16 @@ def icc_profile(primaries: int, transfer: int) -> bytes:
     for channel, xyz in zip((b"r", b"g", b"b"), (to_d50 @ to_xyz).T, strict=True):
         tags[channel + b"XYZ"] = b"XYZ \0\0\0\0" + _fixed(xyz)
         tags[channel + b"TRC"] = struct.pack(">4s4xH2x", b"para", kind) + _fixed(parameters)
-    return _assembled(tags)
+    return assembled(tags, b"mntrRGB XYZ ")
 
 
-def _assembled(tags: Mapping[bytes, bytes]) -> bytes:
+def assembled(tags: Mapping[bytes, bytes], kind: bytes) -> bytes:
+    """An ICC profile. `kind` is its device class, colour space and connection space."""
     table, end = struct.pack(">I", len(tags)), 132 + 12 * len(tags)
     for name, body in tags.items():
         table += struct.pack(">4sII", name, end, len(body))
         end += len(body)
-    header = struct.pack(">I4xB3x12s12x4s28x12s48x", end, 4, b"mntrRGB XYZ ", b"acsp", _fixed(_D50))
+    header = struct.pack(">I4xB3x12s12x4s28x12s48x", end, 4, kind, b"acsp", _fixed(_D50))
     return header + table + b"".join(tags.values())
 
 

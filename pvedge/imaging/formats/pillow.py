@@ -12,8 +12,10 @@ from typing import TypeVar
 import numpy as np
 from PIL import ImageFile
 
+from pvedge.errors import PhotoError
 from pvedge.imaging.depth import to_8_bits
 from pvedge.imaging.flattening import flattened
+from pvedge.imaging.formats import damaged
 from pvedge.imaging.formats.exif import orientation_in
 from pvedge.imaging.limits import check_dimensions
 from pvedge.imaging.raster import Raster
@@ -22,6 +24,15 @@ _File = TypeVar("_File", bound=ImageFile.ImageFile)
 
 # Pillow keeps the high byte of 16-bit colour. Told the other byte order, it keeps the low one.
 _OTHER_BYTE_ORDER = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
+
+
+class WholeReads(ImageFile.ImageFile):
+    """Running out of file is an error, whatever LOAD_TRUNCATED_IMAGES says."""
+
+    def load_read(self, read_bytes: int) -> bytes:
+        if self.fp and (data := self.fp.read(read_bytes)):
+            return data
+        raise damaged(f"the {self.format} ends inside its pixels")
 
 
 def opened(plugin: type[_File], data: bytes) -> _File:
@@ -40,8 +51,13 @@ def raster_of(
         return flattened(image, bit_depth, orientation_in(image.info))
 
     first = open_image()
-    if bit_depth in (None, 16) or not all(_rawmode(tile.args) in _OTHER_BYTE_ORDER for tile in first.tile):
+    rawmodes = {str(_rawmode(tile.args)) for tile in first.tile}
+    if bit_depth in (None, 16) or first.mode.startswith("I") or not any(";16" in mode for mode in rawmodes):
         return decoded(first)
+    if not rawmodes <= _OTHER_BYTE_ORDER.keys():
+        raise PhotoError(
+            "a bit depth can be declared for plain mono or RGB only: save the photo without alpha"
+        )
     second = open_image()
     second.tile = [tile._replace(args=_with_other_byte_order(tile.args)) for tile in second.tile]
     high, low = decoded(first), decoded(second)
