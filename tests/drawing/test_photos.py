@@ -59,7 +59,7 @@ def test_a_defect_changes_the_picture_at_its_mask_and_not_the_true_box(product, 
     changed = np.abs(good.pixels.astype(int) - bad.pixels).max(axis=2) > 25
     assert (tablet.defect, tablet.fragment, tablet.box) == (defect, False, good.tablets[0].box)
     assert changed.sum() > 10
-    assert whole_frame(bad, tablet, tablet.defect_mask)[changed].mean() > 0.8
+    assert whole_frame(bad, tablet, 255 * (tablet.defect_mask > 0))[changed].mean() > 0.8
 
 
 @pytest.mark.parametrize(("kind", "least", "most"), [("half", 0.35, 0.65), ("crumb", 0.01, 0.25)])
