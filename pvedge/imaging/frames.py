@@ -39,9 +39,12 @@ def frame_raster(frame: Frame, bit_depth: int | None) -> Raster:
         pixels = to_8_bits(pixels, bit_depth or 16)
     elif bit_depth not in (None, 8):
         raise PhotoError(f"a uint8 array cannot hold {bit_depth} bits: give uint16, or no bit depth")
-    if pixels.shape[2] == 4:
+    if pixels.shape[2] == 4 and pixels[..., 3].min() < 255:
         pixels = flattened(Image.fromarray(pixels), None).pixels
-    return Raster(pixels, "L" if pixels.shape[2] == 1 else frame.order.upper())
+    order = frame.order.upper()
+    if pixels.shape[2] == 3 and pixels.strides[2] < 0:  # `frame[..., ::-1]` reads three times as fast undone.
+        pixels, order = pixels[..., ::-1], order[::-1]
+    return Raster(pixels, {1: "L", 3: order, 4: order + "X"}[pixels.shape[2]])
 
 
 def _with_channels(pixels: NDArray[Any]) -> NDArray[Any]:

@@ -60,7 +60,7 @@ class _Taps:
 @dataclass(frozen=True, eq=False)
 class Raster:
     pixels: Pixels  # rows x columns x len(layout)
-    layout: str  # Pillow's name for the channel order: L, RGB, BGR or RGBX
+    layout: str  # Pillow's name for the channel order: L, RGB, BGR, RGBX or BGRX
     orientation: int = 1
     conversion: Conversion | None = None  # None for sRGB
 

@@ -37,6 +37,7 @@ def test_a_fourth_channel_is_alpha():
     [
         np.asfortranarray,
         np.rot90,
+        lambda a: a[..., ::-1],
         lambda a: a[::-2, 3:],
         lambda a: a[..., 1],
         lambda a: np.broadcast_to(a[:1], a.shape),

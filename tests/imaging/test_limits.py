@@ -73,7 +73,8 @@ def peak_bytes(path):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
-    ("kind", "mode"), [("jpeg", "RGB"), ("progressive", "RGB"), ("png", "RGBA"), ("tiff", "RGB")]
+    ("kind", "mode"),
+    [("jpeg", "RGB"), ("progressive", "RGB"), ("png", "RGBA"), ("tiff", "RGB"), ("webp", "RGB")],
 )
 def test_200_mp_needs_under_3_gb(kind, mode, tmp_path):
     (tmp_path / "photo").write_bytes(encoded(Image.new(mode, (16320, 12240), "tan"), kind, exif=exif(6)))

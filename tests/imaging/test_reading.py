@@ -64,7 +64,13 @@ def test_path_bytes_pillow_and_array_agree(kind, tmp_path):
     wanted = every_picture(pixels)
     with Image.open(path) as unread:
         sources = [path, str(path), data, bytearray(data), memoryview(data), unread, loaded(data)]
-        for source in [*sources, Frame(pixels[..., ::-1], order="bgr")]:
+        opaque = np.asarray(loaded(data).convert("RGBA"))
+        frames = [
+            opaque,
+            Frame(pixels[..., ::-1], order="bgr"),
+            Frame(opaque[..., [2, 1, 0, 3]], order="bgr"),
+        ]
+        for source in sources + frames:
             assert_same_pictures(source, wanted)
 
 
