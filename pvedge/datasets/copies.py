@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from pvedge.datasets.samples import DEFECTIVE, SPLITS, Sample, Splits, some
-from pvedge.datasets.splitting import linked_groups
 from pvedge.errors import DatasetError, PhotoError
+from pvedge.imaging.fingerprint import find_copies
 
 Groups = Iterable[Sequence[Sample]]
 
@@ -46,7 +46,7 @@ def leaks(groups: Groups, what: str) -> tuple[set[str], list[str]]:
 
     Taking them from training rather than from validation keeps the measured set as the user made it.
     """
-    pairs = {}
+    pairs: dict[str, str] = {}
     for group in groups:
         kept = max(group, key=_rank)
         pairs |= {each.name: kept.name for each in group if _rank(each) < _rank(kept)}
@@ -78,13 +78,11 @@ def separate_copies(splits: Splits, fingerprints: Mapping[str, bytes]) -> Splits
     Samples that have no fingerprint are kept. Copies under two labels are named but kept, since a
     defect smaller than a fingerprint can see may be all that tells them apart.
     """
-    from pvedge.imaging.fingerprint import find_copies
-
     samples = (*splits.train, *splits.val, *splits.test)
     known = [sample for sample in samples if sample.name in fingerprints]
     prints = [fingerprints[sample.name] for sample in known]
-    matches = find_copies(prints, prints)
-    groups = [[known[index] for index in group] for group in linked_groups(matches)]
+    matches = {tuple(sorted(indices)) for indices in find_copies(prints, prints)}
+    groups = [[known[index] for index in indices] for indices in sorted(matches) if len(indices) > 1]
     left_out, notes = leaks(groups, "Copies of one image are")
     if disagreeing := contradictions(groups):
         notes.append(f"These look like one image under two labels; check them: {some(disagreeing, 10)}.")

@@ -1,0 +1,188 @@
+"""Recognising a photo again after it was resaved or resized.
+
+Perceptual hashes call every photo from one rig the same. So a fingerprint keeps real grey levels, and
+spends most of them on the subject: the box that holds the frame's contrast, however small it is.
+
+Model files keep fingerprints for ever, so `_LAYOUT` must not change. Each grid is Pillow's antialiased
+bilinear shrink, in JPEG's YCbCr. The box is stored, so the way in which it is chosen may improve.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pvedge.errors import ModelError
+from pvedge.imaging.geometry import Box
+from pvedge.imaging.photo import Photo
+
+Records = NDArray[Any]
+Floats = NDArray[np.float32]
+
+_FRAME_CELLS, _SUBJECT_CELLS, _COLOUR_CELLS = 16, 26, 6
+_LAYOUT = np.dtype(
+    [
+        ("size", "<u2", 2),  # Width and height of the photo.
+        ("box", "<u2", (2, 2)),  # The subject: x0, y0, x1, y1.
+        ("frame", "u1", (_FRAME_CELLS, _FRAME_CELLS)),  # Y of the whole photo.
+        ("subject", "u1", (1, _SUBJECT_CELLS, _SUBJECT_CELLS)),  # Y of the box.
+        ("colour", "u1", (2, _COLOUR_CELLS, _COLOUR_CELLS)),  # Cb and Cr of the box.
+    ]
+)
+FINGERPRINT_BYTES = _LAYOUT.itemsize
+
+_VIEW_PX = 128
+_MOST_PIXELS_READ = 1 << 19
+_NOISE_LEVELS = 4
+
+# Copies of capsules on one rig differ by up to 2 levels in the subject, and distinct capsules by over 5.
+_TOLERANCE_LEVELS = {"frame": 12, "subject": 3, "colour": 4}
+_CANDIDATES = 8
+_CROWD = 5
+_BLOCK = 256
+
+
+def fingerprint(photo: Photo) -> bytes:
+    """`FINGERPRINT_BYTES` bytes, for `find_copies`."""
+    frame = _view(photo, (0, 0, photo.width, photo.height), oversampling=1).getchannel("Y")
+    box = _subject_box(frame, photo)
+    subject, *colour = _view(photo, box, oversampling=4).split()
+    grids = _grid(frame, _FRAME_CELLS), [_grid(subject, _SUBJECT_CELLS)]
+    colours = [_grid(plane, _COLOUR_CELLS) for plane in colour]
+    return np.array(((photo.width, photo.height), (box[:2], box[2:]), *grids, colours), _LAYOUT).tobytes()
+
+
+def _view(photo: Photo, box: Box, oversampling: int) -> Image.Image:
+    """The box as a small square. A large one is sampled, so that a 12 MP photo costs little more."""
+    side = oversampling * _VIEW_PX
+    if (box[2] - box[0]) * (box[3] - box[1]) <= max(_MOST_PIXELS_READ, (2 * side) ** 2):
+        return Image.fromarray(photo.squash((_VIEW_PX, _VIEW_PX), box)).convert("YCbCr")
+    return Image.fromarray(photo.overview((side, side), box)).reduce(oversampling).convert("YCbCr")
+
+
+def _grid(plane: Image.Image, cells: int) -> NDArray[np.uint8]:
+    return np.asarray(plane.resize((cells, cells), Image.Resampling.BILINEAR))
+
+
+def _subject_box(frame: Image.Image, photo: Photo) -> Box:
+    """Two deviations either way from the centre of contrast. Both move smoothly, so copies agree."""
+    cells = _VIEW_PX // 2
+    surroundings = _grid(Image.fromarray(_grid(frame, 8)), cells)
+    contrast = np.abs(_grid(frame, cells).astype(float) - surroundings)
+    weight = np.maximum(contrast - _NOISE_LEVELS, 0) ** 2 + 1e-3  # A blank photo is all subject.
+    places = (np.arange(cells) + 0.5) / cells
+    spans = []
+    for axis, side in enumerate((photo.width, photo.height)):
+        share = weight.sum(axis) / weight.sum()
+        centre = share @ places
+        reach = 2 * math.sqrt(share @ (places - centre) ** 2 + cells**-2 / 4)
+        spans.append(
+            (max(0, math.floor(side * (centre - reach))), min(side, math.ceil(side * (centre + reach))))
+        )
+    (x0, x1), (y0, y1) = spans
+    return x0, y0, x1, y1
+
+
+def find_copies(fingerprints: Sequence[bytes], known: Sequence[bytes]) -> list[list[int]]:
+    """For each fingerprint, the indices in `known` of the photos that it is a copy of."""
+    indices: dict[bytes, list[int]] = {}
+    for index, each in enumerate(known):
+        indices.setdefault(each, []).append(index)
+    asked, distinct = _records(fingerprints), _records(list(indices))
+    if not indices:
+        return [[] for _ in fingerprints]
+
+    members = list(indices.values())
+    copies = []
+    for block, nearest in _nearest(asked, distinct):
+        pairs = np.repeat(block, nearest.shape[1]), distinct[nearest.ravel()]
+        matched = _are_copies(_mismatch(*pairs).reshape(nearest.shape))
+        copies += [
+            [index for each in row[hits] for index in members[each]]
+            for row, hits in zip(nearest, matched, strict=True)
+        ]
+    return copies
+
+
+def _records(fingerprints: Sequence[bytes]) -> Records:
+    if all(len(each) == FINGERPRINT_BYTES for each in fingerprints):
+        records = np.frombuffer(b"".join(fingerprints), _LAYOUT)
+        start, stop = records["box"][:, 0], records["box"][:, 1]
+        if np.all((start < stop) & (stop <= records["size"])):
+            return records
+    raise ModelError("the record of a photo that the model has seen is damaged: copy the model file again")
+
+
+def _nearest(asked: Records, known: Records) -> Iterator[tuple[Records, NDArray[np.intp]]]:
+    """Blocks of `asked`, each with the few of `known` whose levels are nearest, by one matrix product."""
+
+    def levels(records: Records) -> Floats:
+        return np.hstack([records[name].reshape(len(records), -1) for name in _TOLERANCE_LEVELS], dtype="f4")
+
+    others = levels(known)
+    centre = others.mean(axis=0)  # Taking out what a rig's photos share keeps float32 exact enough.
+    others -= centre
+    half_norms = np.square(others).sum(axis=1) / 2
+    count = min(_CANDIDATES, len(known))
+    for first in range(0, len(asked), _BLOCK):
+        block = asked[first : first + _BLOCK]
+        distances = half_norms - (levels(block) - centre) @ others.T
+        yield block, np.argpartition(distances, count - 1, axis=1)[:, :count]
+
+
+def _are_copies(mismatch: Floats) -> NDArray[np.bool_]:
+    """Within tolerance, and clear of the crowd: where many photos look alike, they are not all one."""
+    others = np.sort(np.where(mismatch > 0, mismatch, np.inf), axis=1)
+    crowd = others[:, _CROWD - 1, None] if others.shape[1] >= _CROWD else np.inf
+    return np.asarray(mismatch <= np.minimum(1, crowd / 2))
+
+
+def _mismatch(a: Records, b: Records) -> Floats:
+    """The largest difference in each pair, as a share of what resaving can cause."""
+    boxes = _box(a), _box(b)
+    shared = np.minimum(boxes[0][:, 1], boxes[1][:, 1]) - np.maximum(boxes[0][:, 0], boxes[1][:, 0])
+    frame = np.abs(a["frame"].astype("f4") - b["frame"]).max(axis=(1, 2)) / _TOLERANCE_LEVELS["frame"]
+    close = (frame <= 1.5) & np.all(2 * shared >= _extent(a, b), axis=1)
+    a, b = a[close], b[close]
+
+    # JPEG's errors average out over a cell, so cells of few pixels get more room.
+    cell_px = (_extent(a, b) * np.minimum(a["size"], b["size"])).min(axis=1) / _SUBJECT_CELLS
+    subject = _difference(a, b, "subject") / (_TOLERANCE_LEVELS["subject"] + np.minimum(2.5, 8 / cell_px))
+    colour = _difference(a, b, "colour") / _TOLERANCE_LEVELS["colour"]
+    mismatch = np.full(len(close), np.inf, np.float32)
+    mismatch[close] = np.maximum.reduce([frame[close], subject, colour])
+    return mismatch
+
+
+def _box(records: Records) -> Floats:
+    """The subject's box as shares of the photo's sides."""
+    return np.divide(records["box"], records["size"][:, None], dtype=np.float32)
+
+
+def _extent(a: Records, b: Records) -> Floats:
+    return np.maximum(np.diff(_box(a), axis=1), np.diff(_box(b), axis=1))[:, 0]
+
+
+def _difference(a: Records, b: Records, grid: str) -> Floats:
+    """The largest gap between two grids, read at the same places of the photo and equally blurred."""
+    cells = a[grid].shape[-1]
+    steps = (np.arange(cells, dtype=np.float32) + 0.5) / cells
+    start, stop = np.maximum(_box(a), _box(b))[:, 0], np.minimum(_box(a), _box(b))[:, 1]
+    pixel = np.divide(1, np.minimum(a["size"], b["size"]), dtype=np.float32)
+    blur = np.maximum(0.7 * _extent(a, b) / cells, 1.5 * pixel)
+    margin = np.minimum(1.5 * blur, (stop - start) / 2)
+    places = (start + margin)[..., None] + (stop - start - 2 * margin)[..., None] * steps
+
+    def read(records: Records) -> Floats:
+        box = _box(records)[..., None]
+        centres = box[:, 0] + (box[:, 1] - box[:, 0]) * steps
+        gaps = (places[..., None] - centres[..., None, :]) / blur[..., None, None]
+        weights = np.exp(-np.minimum(gaps**2 / 2, 30))  # Tinier weights would be slow denormals.
+        weights /= weights.sum(axis=-1, keepdims=True)
+        planes = records[grid].astype("f4")
+        return np.asarray(weights[:, 1, None] @ planes @ weights[:, 0, None].swapaxes(-1, -2))
+
+    return np.asarray(np.abs(read(a) - read(b)).max(axis=(1, 2, 3)))
