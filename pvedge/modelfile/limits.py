@@ -7,8 +7,10 @@ class Limits(Struct, frozen=True, kw_only=True):
     """Bounds on the locator's measures. A model stores its own, so later defaults do not move its verdicts."""
 
     min_confidence: float = 0.5
-    min_side_px: float = 24.0
-    min_sharpness: float = 0.1
-    min_brightness: float = 0.08
-    max_blown_out: float = 0.6
+    min_length_px: float = 12.0
+    min_sharpness: float = 45.0
+    max_blur_px: float = 1.5
+    """Blur of this deviation passes whatever the sharpness."""
+    min_brightness: float = 0.15
+    max_blown_out: float = 0.85
     max_fragment: float = 0.5

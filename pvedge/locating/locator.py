@@ -1,0 +1,153 @@
+"""Two networks: the finder guesses from an overview, and the outliner looks closely at each guess."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pvedge.backends.onnx_runtime import open_session
+from pvedge.errors import BackendError, ModelError, PhotoError, first_line
+from pvedge.imaging import Box, Photo, Pixels, Window
+from pvedge.locating.located import Located
+from pvedge.locating.merging import in_reading_order, merged
+
+MAX_CANDIDATES = 1000
+PATCH_PX = 64
+PATCH_SPAN = 1.45
+"""A patch's side, in tablet sizes."""
+
+_GRAPHS = ("finder", "outliner")
+_OVERVIEW_PIXELS = 512 * 384
+_ONE_TABLET_PIXELS = 128 * 96
+_LONGEST_OVERVIEW_PX = 2048
+_BATCH = 32
+_LEAST_CONFIDENCE = 0.25
+_SURE = 0.9
+_CUT = 0.025  # Of a tablet's length: how far its outline may pass the photo's edge.
+
+
+class _Guess(NamedTuple):
+    x: float
+    y: float
+    size: float
+
+
+def embedded_graphs() -> dict[str, bytes]:
+    """The package's own networks as ONNX, by name."""
+    return {name: (files("pvedge.locating") / f"{name}.onnx").read_bytes() for name in _GRAPHS}
+
+
+class Locator:
+    """Finds tablets with the given graphs, or the embedded ones. Thread-safe."""
+
+    def __init__(self, graphs: Mapping[str, bytes] | None = None, *, threads: int | None = None) -> None:
+        graphs = embedded_graphs() if graphs is None else graphs
+        if set(graphs) != set(_GRAPHS):
+            raise ModelError(f"the locator needs the graphs {' and '.join(_GRAPHS)}: make the model again")
+        self._finder, self._outliner = (open_session(graphs[name], threads=threads) for name in _GRAPHS)
+
+    def find(self, photo: Photo) -> list[Located]:
+        """Every tablet and fragment in reading order, with the things that may be one."""
+        guesses = self._guess(photo, (0, 0, photo.width, photo.height), _OVERVIEW_PIXELS)
+        return in_reading_order(self._outline(photo, guesses))
+
+    def find_one(self, photo: Photo, box: Box | None = None) -> Located | None:
+        """The main tablet of a picture, or of a box in it, that is said to hold one. It is never `cut`."""
+        box = box or (0, 0, photo.width, photo.height)
+        # A tablet that fills the box shows in a thumbnail; only a small one needs the full overview.
+        for pixels in (_ONE_TABLET_PIXELS, _OVERVIEW_PIXELS):
+            finds = [
+                each for each in self._outline(photo, self._guess(photo, box, pixels)) if _within(each, box)
+            ]
+            main = max(finds, key=lambda each: each.confidence**2 * each.window.width, default=None)
+            if main and main.confidence >= _SURE:
+                break
+        return main and replace(main, cut=False)
+
+    def _guess(self, photo: Photo, box: Box, pixels: int) -> list[_Guess]:
+        width, height = box[2] - box[0], box[3] - box[1]
+        shrink = max(
+            1.0, math.sqrt(max(width * height, 0) / pixels), max(width, height) / _LONGEST_OVERVIEW_PX
+        )
+        size = (max(round(width / shrink), 1), max(round(height / shrink), 1))
+        (candidates,) = _run(self._finder, "overview", photo.overview(size, box)[None])
+        if len(candidates) > MAX_CANDIDATES:
+            raise PhotoError(
+                f"more than {MAX_CANDIDATES} things look like tablets: photograph fewer, on a plain surface"
+            )
+        return [
+            _Guess(box[0] + x * width / size[0], box[1] + y * height / size[1], extent * shrink)
+            for x, y, extent, _ in candidates.tolist()
+        ]
+
+    def _outline(self, photo: Photo, guesses: Sequence[_Guess]) -> list[Located]:
+        """A guess that framed its tablet badly gets a second look, centred on what the first one saw."""
+        finds, again = [], []
+        for guess, find in zip(guesses, self._look(photo, guesses), strict=True):
+            seen = _Guess(find.window.cx, find.window.cy, max(find.window.width, find.window.height))
+            if math.dist(guess, seen) < 0.15 * guess.size:
+                finds.append(find)
+            elif find.confidence >= _LEAST_CONFIDENCE:
+                again.append(seen)
+        finds += self._look(photo, again)
+        return merged(
+            [each for each in finds if each.confidence >= _LEAST_CONFIDENCE and _has_area(each.box)]
+        )
+
+    def _look(self, photo: Photo, guesses: Sequence[_Guess]) -> list[Located]:
+        windows = [Window(x, y, size * PATCH_SPAN, size * PATCH_SPAN) for x, y, size in guesses]
+        finds = []
+        for start in range(0, len(windows), _BATCH):
+            batch = windows[start : start + _BATCH]
+            patches = np.stack([photo.glance(window, (PATCH_PX, PATCH_PX)) for window in batch])
+            outputs = _run(self._outliner, "patches", patches)
+            finds += [_in_photo(photo, *row) for row in zip(batch, *outputs, strict=True)]
+        return finds
+
+
+def _run(session: Any, name: str, pictures: Pixels) -> list[NDArray[np.float32]]:
+    try:
+        outputs: list[NDArray[np.float32]] = session.run(None, {name: pictures})
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise BackendError(f"the locator failed ({first_line(error)}): make the model again") from error
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise BackendError("the locator gave numbers that are not finite: make the model again")
+    return outputs
+
+
+def _in_photo(
+    photo: Photo,
+    patch: Window,
+    outline: NDArray[np.float32],
+    window: NDArray[np.float32],
+    measures: NDArray[np.float32],
+) -> Located:
+    """The outliner's answer, moved from its patch into the photo."""
+    side = patch.width
+    points = (outline * side + (patch.cx, patch.cy)).astype(np.float32)
+    x, y, width, height, angle_deg = window.tolist()
+    confidence, fragment, sharpness, brightness, blown_out = measures.tolist()
+    (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    return Located(
+        box=(max(round(x0), 0), max(round(y0), 0), min(round(x1), photo.width), min(round(y1), photo.height)),
+        outline=points,
+        window=Window(patch.cx + x * side, patch.cy + y * side, width * side, height * side, angle_deg),
+        confidence=confidence,
+        fragment=fragment,
+        cut=max(-x0, -y0, x1 - photo.width, y1 - photo.height) > _CUT * width * side,
+        sharpness=sharpness,
+        brightness=brightness,
+        blown_out=blown_out,
+    )
+
+
+def _has_area(box: Box) -> bool:
+    return box[0] < box[2] and box[1] < box[3]
+
+
+def _within(find: Located, box: Box) -> bool:
+    return box[0] <= find.window.cx <= box[2] and box[1] <= find.window.cy <= box[3]
