@@ -1,1 +1,56 @@
-"""Inspect pharmaceutical tablets on edge devices."""
+"""Inspect pharmaceutical tablets on edge devices: from a phone photo to a verdict.
+
+Each name is imported on first use, so that `import pvedge` loads neither torch nor a backend.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pvedge.errors import PvedgeError
+
+if TYPE_CHECKING:
+    from pvedge.annotation import annotate as annotate
+    from pvedge.bench import benchmark as benchmark
+    from pvedge.description import describe as describe
+    from pvedge.imaging import Frame as Frame
+    from pvedge.imaging import read_image as read_image
+    from pvedge.inspector import Inspector as Inspector
+    from pvedge.locating.api import locate as locate
+    from pvedge.results import Result as Result
+    from pvedge.results import Tablet as Tablet
+    from pvedge.teaching import screen as screen
+    from pvedge.teaching import teach as teach
+    from pvedge.training import import_checkpoint as import_checkpoint
+    from pvedge.training import train as train
+
+_HOMES = {
+    "Frame": "imaging",
+    "Inspector": "inspector",
+    "Result": "results",
+    "Tablet": "results",
+    "annotate": "annotation",
+    "benchmark": "bench",
+    "describe": "description",
+    "import_checkpoint": "training",
+    "locate": "locating.api",
+    "read_image": "imaging",
+    "screen": "teaching",
+    "teach": "teaching",
+    "train": "training",
+}
+
+__all__ = ["PvedgeError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("pvedge")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pvedge' has no attribute {name!r}")
+    return getattr(import_module(f"pvedge.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -12,10 +12,17 @@ from pvedge.errors import PvedgeError
 
 # A command's module is imported only when it is called, so each starts as fast as it can.
 _COMMANDS = {
+    "demo": "demo:demo",
+    "teach": "teach:teach",
     "train": "train:train",
     "import": "train:import_",
     "inspect": "inspect:inspect",
     "locate": "locate:locate",
+    "screen": "screen:screen",
+    "evaluate": "evaluate:evaluate",
+    "threshold": "threshold:threshold",
+    "export": "export:export",
+    "optimize": "optimize:optimize",
     "bench": "bench:bench",
     "info": "info:info",
 }

@@ -4,11 +4,15 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from pvedge.modelfile.evidence import Evidence
 from pvedge.modelfile.limits import Limits
+from pvedge.modelfile.optimization import Optimization
+from pvedge.modelfile.teaching import Teaching
 from pvedge.modelfile.training import Network, Training
 
 FORMAT_VERSION = 1
 
+Precision = Literal["fp32", "fp16", "bf16", "int8"]
 Side = Annotated[int, Meta(ge=16, le=2048)]
 
 
@@ -16,7 +20,8 @@ class Geometry(Struct, frozen=True, kw_only=True):
     """How a located tablet becomes the graph's input.
 
     `upright` frames the tablet's box as a person's crop would, and marks a model made from cropped photos.
-    `stretched` lays the long axis level and fills the crop. `fitted` does so too, but keeps the proportions.
+    `stretched` lays the long axis level and fills the crop. `fitted` does so too, but keeps the proportions,
+    and blacks out all that lies outside the tablet's outline.
     """
 
     width: Side
@@ -61,10 +66,16 @@ class Manifest(Struct, frozen=True, kw_only=True):
     geometry: Geometry
     thresholds: Thresholds
     limits: Limits
-    precision: Literal["fp32", "fp16", "int8"]
+    precision: Precision
+    """What the graph is run in. `bf16` is the FP32 graph on a backend that narrows it."""
     versions: dict[str, str]
     network: Network | None = None
     training: Training | None = None
+    teaching: Teaching | None = None
+    backend: str | None = None
+    """The backend that `optimize` chose, which `auto` then takes."""
+    optimization: Optimization | None = None
+    evidence: tuple[Evidence, ...] = ()
     seen: tuple[SeenImage, ...] = ()
 
 

@@ -46,7 +46,8 @@ class Model:
         """SHA-256 of everything that decides a verdict."""
         manifest, thresholds = self.manifest, self.manifest.thresholds
         graphs = [hashlib.sha256(graph).hexdigest() for graph in (self.graph, *self._locator_graphs())]
-        deciders = (graphs, manifest.geometry, manifest.limits, thresholds.defective, thresholds.review)
+        rules = (manifest.geometry, manifest.limits, thresholds.defective, thresholds.review)
+        deciders = (graphs, manifest.precision, *rules)
         return hashlib.sha256(msgspec.json.encode(deciders, order="sorted")).hexdigest()
 
     def _locator_graphs(self) -> list[bytes]:

@@ -1,0 +1,13 @@
+"""What the gate found for a reduced-precision or optimised model."""
+
+from msgspec import Struct
+
+from pvedge.modelfile.training import Rows
+
+
+class Optimization(Struct, frozen=True, kw_only=True):
+    digest: str
+
+    def rows(self) -> Rows:
+        """Names and texts, for a table."""
+        yield "digest", self.digest
