@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pvedge.datasets.names import Vocabulary, plain, split_named, words
-from pvedge.datasets.sheet import Row, Sheet, names_photo
+from pvedge.datasets.sheet import Row, is_record, names_photo
 from pvedge.errors import DatasetError
 
 # Headers without case, spaces or punctuation, the likeliest first.
@@ -31,7 +31,7 @@ NO = frozenset({"0", "0.0", "n", "no", "false"})
 class Columns:
     """Positions in a row. The class comes from `label`, or where there is none from yes/no `flags`."""
 
-    header: tuple[str, ...]
+    header: Row
     path: int
     folder: int | None
     label: int | None
@@ -51,18 +51,21 @@ def label_names(text: str, vocabulary: Vocabulary) -> list[str]:
     return [name for name in map(str.strip, re.split(r"[;,|+&\n]", text)) if name]
 
 
-def find_columns(sheet: Sheet, vocabulary: Vocabulary, where: str) -> Columns:
-    header = _header(sheet)
+def find_columns(rows: Sequence[Row], vocabulary: Vocabulary, where: str) -> Columns:
+    first = next(filter(is_record, rows))
+    header_row = _header([row for row in rows if row.line < first.line], first)
+    header, records = header_row.cells, list(filter(is_record, rows))
     keys = [_key(name) for name in header]
-    values = [{cell(row, column) for row in sheet.rows} - {""} for column in range(len(header))]
+    values = [{cell(row, column) for row in records} - {""} for column in range(len(header))]
 
     def named(synonyms: Iterable[str]) -> list[int]:
         return [column for word in synonyms for column, key in enumerate(keys) if key == word]
 
-    with_photos = [column for column, text in enumerate(sheet.rows[0].cells) if names_photo(text)]
+    with_photos = [column for column, text in enumerate(first.cells) if names_photo(text)]
     path = next((column for column in named(_PATH) if column in with_photos), with_photos[0])
     yes_no = [column for column, seen in enumerate(values) if seen and set(map(plain, seen)) <= YES | NO]
-    flags = [column for column in yes_no if vocabulary.label(header[column])]
+    classes = [column for column, name in enumerate(header) if vocabulary.label(name)]
+    flags = [column for column in yes_no if column in classes]
     candidates = [column for column in named(_LABEL) if values[column] and column not in flags]
     understood = [
         column
@@ -77,26 +80,24 @@ def find_columns(sheet: Sheet, vocabulary: Vocabulary, where: str) -> Columns:
             raise DatasetError(f"{where} has no label column: put a header row on top, such as path,label")
     splits = [c for c in named(_SPLIT) if keys[c] == "split" or any(map(split_named, values[c]))]
     return Columns(
-        header,
+        header_row,
         path,
         folder=next(iter(named(_FOLDER)), None),
         label=label,
-        flags=tuple(column for column in yes_no if label is None and column not in named(_TABLET)),
+        flags=tuple(sorted({*yes_no, *classes} - set(named(_TABLET)))),
         split=next(iter(splits), None),
         tablet=next(iter(named(_TABLET)), None),
     )
 
 
-def _header(sheet: Sheet) -> tuple[str, ...]:
-    """The last row above the photos that has a known heading, else the usual order of columns."""
-    known = {*_PATH, *_LABEL}
-    for row in reversed(sheet.above):
-        if sum(map(bool, row.cells)) > 1 and any(_key(name) in known for name in row.cells):
-            return row.cells
-    first: Sequence[str] = sheet.rows[0].cells
-    if not sheet.above and names_photo(first[0]):
-        return ("path", "label", "split", "tablet")[: len(first)]
-    return ()
+def _header(above: Sequence[Row], first: Row) -> Row:
+    """The last row above the records that has a known heading, else the usual order of columns."""
+    for known in (_PATH, _LABEL):
+        for row in reversed(above):
+            if sum(map(bool, row.cells)) > 1 and any(_key(name) in known for name in row.cells):
+                return row
+    usual = ("path", "label", "split", "tablet")[: len(first.cells)]
+    return Row(0, usual if not above and names_photo(first.cells[0]) else ())
 
 
 def _key(name: str) -> str:

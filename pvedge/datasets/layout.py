@@ -61,8 +61,7 @@ def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample],
 
 def _places(folders: Collection[Parts], vocabulary: Vocabulary) -> dict[Parts, _Place]:
     """Each folder's class folder: the first with a known name, else the one that stands beside such."""
-    classed = [folder for folder in folders if any(map(vocabulary.label, folder))]
-    wrapping = _wrapping(classed or [folder for folder in folders if folder], vocabulary)
+    wrapping = _wrapping(folders, vocabulary)
     paths = {
         folder: tuple(name for name in folder[len(wrapping) :] if not split_named(name))
         for folder in sorted(folders)
@@ -86,22 +85,32 @@ def _places(folders: Collection[Parts], vocabulary: Vocabulary) -> dict[Parts, _
 
 def _wrapping(folders: Collection[Parts], vocabulary: Vocabulary) -> Parts:
     """The folders around the whole dataset, whose names ("defects", "test") say nothing of one photo."""
-    by_depth = zip(*folders, strict=False)
+    telling = [path for path in folders if any(vocabulary.label(name) or split_named(name) for name in path)]
+    telling = telling or [folder for folder in folders if folder]
+    by_depth = zip(*telling, strict=False)
     shared = tuple(names[0] for names in takewhile(lambda names: len(set(names)) == 1, by_depth))
-    inner = {label for folder in folders for label in map(vocabulary.label, folder[len(shared) :]) if label}
     named = [depth for depth, name in enumerate(shared) if vocabulary.label(name)]
-    # The last of them is the class itself, unless both classes lie inside it.
-    return shared[: named[-1]] if named and not (NORMAL in inner and len(inner) > 1) else shared
+
+    inside = [[name for name in folder[len(shared) :] if not split_named(name)] for folder in telling]
+    labels = {vocabulary.label(name) for path in inside for name in path} - {None}
+    children = {plain(path[0]) for path in inside if path}
+    holds_both = NORMAL in labels and len(labels) > 1
+    # As defects/0 and defects/1 do. But in defective/, beside another folder, they are two lots or kinds.
+    alone = all(folder[: len(shared)] == shared or not folder for folder in folders)
+    may_hold_both = alone and len(children) == 2 and not all(map(vocabulary.label, children))
+    return shared if holds_both or may_hold_both or not named else shared[: named[-1]]
 
 
 def _refuse_empty_classes(listing: Listing, places: Mapping[Parts, _Place], vocabulary: Vocabulary) -> None:
     filled = {folder[:depth] for folder in places for depth in range(len(folder) + 1)}
     for folder in listing.folders:
-        if folder not in filled and folder[:-1] in filled and vocabulary.label(folder[-1]):
-            raise DatasetError(
-                f"the class folder {'/'.join(folder)!r} in {listing.name} holds no photo: "
-                "add photos, or delete the folder"
-            )
+        if folder and folder not in filled and vocabulary.label(folder[-1]):
+            parent = folder[:-2] if any(map(split_named, folder[-2:-1])) else folder[:-1]
+            if parent in filled:
+                raise DatasetError(
+                    f"the class folder {'/'.join(folder)!r} in {listing.name} holds no photo: "
+                    "add photos, or delete the folder"
+                )
 
 
 def _tablet_folders(photo_folders: Iterable[Parts], places: Mapping[Parts, _Place]) -> dict[Parts, Parts]:

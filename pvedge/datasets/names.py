@@ -44,10 +44,10 @@ _KIND_DETAILS = _phrases(
     """small, large, minor, major, critical, severe, edge, corner, surface, coating, imprint, print, black,
     dark, color, colour, shape, size, particle, matter"""
 )
-# MVTec's names for defects of pills. Only the company of other kinds makes them so.
-_KINDS_AMONG_KINDS = _phrases("color, colour, combined, pill type")
+# MVTec's names for defects of pills (pill_type is one). Only the company of other kinds makes them so.
+_KINDS_AMONG_KINDS = _phrases("color, colour, combined, type")
 _FILLER = _phrases(
-    "tablet, tablets, pill, pills, capsule, capsules, images, photos, pictures, samples, set, data"
+    "tablet, tablets, pill, pills, capsule, capsules, images, photos, pictures, samples, set, data, is, has"
 )
 _MASKS = _phrases("ground truth, groundtruth, mask, masks")
 

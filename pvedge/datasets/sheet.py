@@ -1,4 +1,4 @@
-"""A CSV file as a spreadsheet saves it, down to a header and rows of cells."""
+"""A CSV file as a spreadsheet saves it, down to rows of cells."""
 
 import csv
 import io
@@ -25,34 +25,24 @@ class Row:
     cells: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """The rows from the first that names a photo, and the rows above them: titles and the header."""
-
-    above: list[Row]
-    rows: list[Row]
-
-
-def read_sheet(table: Entry) -> Sheet:
+def read_rows(table: Entry) -> list[Row]:
+    """The rows that are not blank, without padding. At least one of them is a record."""
     text = _text(table)
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(text, delimiter))
     try:
         rows = list(_rows(text, delimiter))
     except csv.Error as error:
         raise DatasetError(f"cannot read {table.name} ({error}): save it as CSV UTF-8") from error
-    first = next((place for place, row in enumerate(rows) if _is_record(row)), None)
-    if first is None:
-        raise DatasetError(
-            f"{table.name} names no photo: give each row a path and a label, as 001.jpg,normal"
-        )
-    return Sheet(rows[:first], rows[first:])
+    if not any(map(is_record, rows)):
+        raise DatasetError(f"{table.name} names no photo with a label: write rows such as img/001.jpg,normal")
+    return rows
 
 
 def names_photo(cell: str) -> bool:
     return _SUFFIX.search(cell) is not None and is_photo_name(re.split(r"[/\\]", cell)[-1])
 
 
-def _is_record(row: Row) -> bool:
+def is_record(row: Row) -> bool:
     return sum(map(bool, row.cells)) > 1 and any(map(names_photo, row.cells))
 
 
@@ -70,12 +60,16 @@ def _text(table: Entry) -> str:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    """The rows that are not blank, without padding."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         if any(stripped := tuple(cell.strip() for cell in cells)):
             if any(stripped[MAX_COLUMNS:]):
                 raise csv.Error(f"line {reader.line_num} is over the limit of {MAX_COLUMNS} columns")
+            swallowed = (
+                piece for cell in cells for line in cell.splitlines()[1:] for piece in line.split(delimiter)
+            )
+            if any(map(names_photo, swallowed)):
+                raise csv.Error(f"a quote above line {reader.line_num} is never closed")
             yield Row(reader.line_num, stripped[:MAX_COLUMNS])
 
 
@@ -84,7 +78,7 @@ def _fit(text: str, delimiter: str) -> int:
     rows: list[Row] = []
     with suppress(csv.Error):
         rows += islice(_rows(text, delimiter), _MOST_TITLE_ROWS)
-    named = list(map(_is_record, rows))
+    named = list(map(is_record, rows))
     if not any(named):
         return 0
     first = named.index(True)

@@ -8,17 +8,16 @@ from pvedge.datasets.entries import Entry
 from pvedge.datasets.lookup import PhotoLookup
 from pvedge.datasets.names import Vocabulary, plain, split_named
 from pvedge.datasets.samples import DEFECTIVE, NORMAL, Sample, Split
-from pvedge.datasets.sheet import Row, read_sheet
+from pvedge.datasets.sheet import Row, names_photo, read_rows
 from pvedge.datasets.tablets import tablet_id, tablets_from_file_names
 from pvedge.errors import DatasetError
 
 
 def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> list[Sample]:
     """One sample a photo. A photo on several rows has the defect kinds of them all."""
-    sheet = read_sheet(table)
-    columns = find_columns(sheet, vocabulary, table.name)
-    # Pasting two tables together repeats the header; a lone cell with no photo is a remark or a total.
-    rows = [row for row in sheet.rows if row.cells != columns.header and not _is_remark(row)]
+    rows = read_rows(table)
+    columns = find_columns(rows, vocabulary, table.name)
+    rows = [row for row in rows if row.line > columns.header.line and not _is_remark(row, columns)]
     names = [_class_names(row, columns, vocabulary) for row in rows]
     classes = vocabulary.labels({name for row in names for name in row}, table.name)
 
@@ -41,15 +40,22 @@ def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> lis
     ]
 
 
-def _is_remark(row: Row) -> bool:
-    return sum(map(bool, row.cells)) == 1 and not any("." in text[-5:-1] for text in row.cells)
+def _is_remark(row: Row, columns: Columns) -> bool:
+    """A repeated header, a total, or a line of prose."""
+    filled = [text for text in row.cells if text]
+    if any(map(names_photo, filled)):
+        return False
+    is_prose = len(filled) == 1 and not cell(row, columns.label)
+    return is_prose or row.cells == columns.header.cells or plain(filled[0]).startswith(("total", "#"))
 
 
 def _class_names(row: Row, columns: Columns, vocabulary: Vocabulary) -> list[str]:
     if columns.label is not None:
         return label_names(cell(row, columns.label), vocabulary)
-    answers = {columns.header[column]: plain(cell(row, column)) for column in columns.flags}
+    answers = {columns.header.cells[column]: plain(cell(row, column)) for column in columns.flags}
     known = {name: answer for name, answer in answers.items() if vocabulary.label(name)}
+    if odd := [name for name, answer in known.items() if answer not in {*YES, *NO, ""}]:
+        raise DatasetError(f"line {row.line} has {known[odd[0]]!r} under {odd[0]!r}: write 1 or 0")
     if ticked := [name for name, answer in known.items() if answer in YES]:
         return ticked
     if not set(known.values()) <= NO:
@@ -64,11 +70,13 @@ def _class_names(row: Row, columns: Columns, vocabulary: Vocabulary) -> list[str
 def _sample(photo: Entry, labels: Sequence[str], row: Row, columns: Columns) -> Sample:
     if not labels:
         raise DatasetError("the photo has no label; fill it in or delete the row")
-    if any(row.cells[len(columns.header) :]):
+    if any(row.cells[len(columns.header.cells) :]):
         raise DatasetError("there are more cells than headings; quote a cell that holds the separator")
     used = {columns.path, columns.label, columns.split, columns.tablet}
     groups: Mapping[str, str] = {
-        name: cell(row, column) for column, name in enumerate(columns.header) if name and column not in used
+        name: cell(row, column)
+        for column, name in enumerate(columns.header.cells)
+        if name and column not in used
     }
     tablet = plain(cell(row, columns.tablet)) or None
     return Sample(photo, _labels(labels), _split(cell(row, columns.split)), tablet, groups)

@@ -166,20 +166,27 @@ def _extent(a: Records, b: Records) -> Floats:
     return np.maximum(np.diff(_box(a), axis=1), np.diff(_box(b), axis=1))[:, 0]
 
 
+def _own_blur(records: Records, cells: int) -> Floats:
+    """The deviation of the blur that a grid already has, from its cells and from the photo's pixels."""
+    pixel = np.divide(1, records["size"], dtype=np.float32)
+    return np.asarray(np.hypot(0.41 * _extent(records, records) / cells, 0.65 * pixel))
+
+
 def _difference(a: Records, b: Records, grid: str) -> Floats:
     """The largest gap between two grids, read at the same places of the photo and equally blurred."""
     cells = a[grid].shape[-1]
     steps = (np.arange(cells, dtype=np.float32) + 0.5) / cells
     start, stop = np.maximum(_box(a), _box(b))[:, 0], np.minimum(_box(a), _box(b))[:, 1]
-    pixel = np.divide(1, np.minimum(a["size"], b["size"]), dtype=np.float32)
-    blur = np.maximum(0.7 * _extent(a, b) / cells, 1.5 * pixel)
+    blur = np.hypot(0.7 * _extent(a, b) / cells, np.maximum(_own_blur(a, cells), _own_blur(b, cells)))
+    blur = np.maximum(blur, np.divide(1.5, np.minimum(a["size"], b["size"]), dtype=np.float32))
     margin = np.minimum(1.5 * blur, (stop - start) / 2)
     places = (start + margin)[..., None] + (stop - start - 2 * margin)[..., None] * steps
 
     def read(records: Records) -> Floats:
         box = _box(records)[..., None]
         centres = box[:, 0] + (box[:, 1] - box[:, 0]) * steps
-        gaps = (places[..., None] - centres[..., None, :]) / blur[..., None, None]
+        added_blur = np.sqrt(blur**2 - _own_blur(records, cells) ** 2)
+        gaps = (places[..., None] - centres[..., None, :]) / added_blur[..., None, None]
         weights = np.exp(-np.minimum(gaps**2 / 2, 30))  # Tinier weights would be slow denormals.
         weights /= weights.sum(axis=-1, keepdims=True)
         planes = records[grid].astype("f4")
