@@ -3,22 +3,21 @@
 import math
 import os
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
-from pvedge.backends import BackendInfo, Outputs, needs_weights, open_backend
+from pvedge.backends import BackendInfo, Outputs, load_for_backend, open_backend
 from pvedge.decision import Verdict, decide, worst
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.files import StrPath
-from pvedge.imaging import Box, Frame, Photo, Source, find_photos, open_photo
+from pvedge.imaging import Box, Photo, Source, open_photo
 from pvedge.imaging.naming import source_name
+from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating import Locator
 from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
-from pvedge.modelfile import Model, load_model
+from pvedge.modelfile import Model
 from pvedge.parallel import ordered_map
 from pvedge.results import Result, Tablet
 
@@ -38,7 +37,7 @@ class Inspector:
     def __init__(self, model: StrPath | Model, backend: str = "auto", *, threads: int | None = None) -> None:
         self.name = "<memory>" if isinstance(model, Model) else os.fspath(model)
         if not isinstance(model, Model):
-            model = load_model(model, weights=needs_weights(backend))
+            model = load_for_backend(model, backend)
         self.manifest = model.manifest
         self.digest = model.digest
         self._backend = open_backend(model, backend, threads=threads)
@@ -91,7 +90,7 @@ class Inspector:
 
     def inspect_many(
         self,
-        sources: Iterable[Source] | StrPath,
+        sources: Sources,
         *,
         cropped: bool = False,
         region: Box | None = None,
@@ -106,7 +105,7 @@ class Inspector:
         def inspect(source: Source) -> Result:
             return self.inspect(source, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth)
 
-        return ordered_map(inspect, _queueable(sources), self._threads)
+        return ordered_map(inspect, each_source(sources), self._threads)
 
     def close(self) -> None:
         """Free the backend."""
@@ -148,19 +147,6 @@ class Inspector:
             heat=outputs.heat[index].copy(),
             outline=sighting.located.outline if sighting.located else None,
         )
-
-
-def _queueable(sources: Iterable[Source] | StrPath) -> Iterator[Source]:
-    """Folders as their photos, and pixels as copies: a camera may refill its buffer while a frame waits."""
-    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
-        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-            yield from find_photos([source])
-        elif isinstance(source, Frame):
-            yield replace(source, pixels=source.pixels.copy())
-        elif isinstance(source, np.ndarray):
-            yield source.copy()
-        else:
-            yield source
 
 
 def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> tuple[Verdict, str | None]:

@@ -1,6 +1,20 @@
 """The engines that run a model's graph. Each is imported only when it is asked for."""
 
 from pvedge.backends.base import Backend, BackendInfo, Outputs
-from pvedge.backends.registry import BACKENDS, needs_weights, obstacle, open_backend
+from pvedge.backends.opening import load_for_backend, open_backend
+from pvedge.backends.registry import BACKENDS, Variant, needs_weights, obstacle, variants
+from pvedge.backends.self_test import SELF_TEST_TOLERANCE
 
-__all__ = ["BACKENDS", "Backend", "BackendInfo", "Outputs", "needs_weights", "obstacle", "open_backend"]
+__all__ = [
+    "BACKENDS",
+    "SELF_TEST_TOLERANCE",
+    "Backend",
+    "BackendInfo",
+    "Outputs",
+    "Variant",
+    "load_for_backend",
+    "needs_weights",
+    "obstacle",
+    "open_backend",
+    "variants",
+]

@@ -6,6 +6,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from pvedge.errors import BackendError
+from pvedge.modelfile import Geometry, Model
+
 
 @dataclass(frozen=True)
 class BackendInfo:
@@ -25,6 +28,11 @@ class Outputs:
     heat: NDArray[np.float32]
     probabilities: NDArray[np.float32] | None = None
 
+    @classmethod
+    def join(cls, parts: list[dict[str, NDArray[np.float32]]]) -> "Outputs":
+        """Consecutive batches, each by output name, copied into one."""
+        return cls(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+
 
 class Backend(Protocol):
     """Runs one model's graph. `run` may be called from several threads, and returns once the device is done."""
@@ -35,3 +43,25 @@ class Backend(Protocol):
     def run(self, crops: NDArray[np.uint8]) -> Outputs: ...
 
     def close(self) -> None: ...
+
+
+def graph_precision(model: Model) -> str:
+    """The precision of the graph as it is stored: a bf16 model holds the FP32 one."""
+    return "fp32" if model.manifest.precision == "bf16" else model.manifest.precision
+
+
+def crop_shape(geometry: Geometry) -> tuple[int, int, int]:
+    return geometry.height, geometry.width, 3
+
+
+def check_crops(crops: NDArray[np.uint8], shape: tuple[int, ...]) -> None:
+    """Refuse what a runtime might silently cast, broadcast or score at another size."""
+    if crops.dtype != np.uint8 or crops.shape[1:] != shape or not len(crops):
+        raise BackendError(
+            f"the model cannot score {crops.dtype} of shape {crops.shape}: "
+            f"give one or more uint8 crops, each of shape {shape}"
+        )
+
+
+def closed_error(name: str) -> BackendError:
+    return BackendError(f"the {name} backend is closed: open a new one")

@@ -1,12 +1,13 @@
 """ONNX Runtime, on the CPU or through its CUDA provider."""
 
+import platform
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from pvedge.backends.base import BackendInfo, Outputs
+from pvedge.backends.base import BackendInfo, Outputs, check_crops, closed_error, crop_shape, graph_precision
 from pvedge.errors import BackendError, first_line
 from pvedge.modelfile import Model
 from pvedge.parallel import usable_cores
@@ -49,7 +50,8 @@ class OnnxRuntimeBackend:
     def __init__(self, model: Model, threads: int | None) -> None:
         self._session = open_session(model.graph, threads=threads, provider=self.provider)
         self._names = [output.name for output in self._session.get_outputs()]
-        self.info = BackendInfo(self.name, self.device, model.manifest.precision, onnxruntime.__version__)
+        self._shape = crop_shape(model.manifest.geometry)
+        self.info = BackendInfo(self.name, self.device, graph_precision(model), onnxruntime.__version__)
 
     @classmethod
     def obstacle(cls) -> str | None:
@@ -57,9 +59,20 @@ class OnnxRuntimeBackend:
             return None
         return "this ONNX Runtime has no CUDA provider; replace the onnxruntime package with onnxruntime-gpu"
 
+    @classmethod
+    def accelerates(cls, precision: str) -> bool:
+        # On x86 an FP16 graph is computed in FP32, between casts.
+        return (
+            precision != "fp16" or cls.provider == CUDA or platform.machine().lower() in ("aarch64", "arm64")
+        )
+
     def run(self, crops: NDArray[np.uint8]) -> Outputs:
+        session = self._session
+        if session is None:
+            raise closed_error(self.name)
+        check_crops(crops, self._shape)
         try:
-            return Outputs(**dict(zip(self._names, self._session.run(None, {"crops": crops}), strict=True)))
+            return Outputs(**dict(zip(self._names, session.run(None, {"crops": crops}), strict=True)))
         except Exception as error:
             raise BackendError(f"{self.name} failed ({first_line(error)}): try another backend") from error
 

@@ -1,35 +1,68 @@
-"""Choosing, opening and self-testing a backend."""
+"""The backends by name: what each needs, and what it can run."""
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
-
-from pvedge.backends.base import Backend
-from pvedge.errors import BackendError, PvedgeError, require_extra
+from pvedge.errors import BackendError, PvedgeError, first_line, require_extra
 from pvedge.modelfile import Model
+from pvedge.modelfile.manifest import Precision
+from pvedge.networks import NO_WEIGHTS, TORCH_MODULES
 
-SELF_TEST_TOLERANCE = 1e-3
+Int8Recipe = Literal["cpu", "tensorrt"]
 
 
 @dataclass(frozen=True)
-class _Entry:
-    """Where a backend's class is. It is built from `(model, threads)`; `obstacle()` says why it cannot be."""
+class Entry:
+    """One backend. Its class is built from `(model, threads)`, and has two class methods.
 
-    module: str
+    `obstacle()` says why it cannot run on this machine. `accelerates(precision)` says whether one of its
+    `precisions` is worth trying on this hardware.
+    """
+
     factory: str
+    precisions: tuple[Precision, ...]
+    int8_recipe: Int8Recipe | None = None
     extra: str = ""
     needs: tuple[str, ...] = ()
     needs_weights: bool = False
+    captures_batches: bool = False
+    """Each batch size has a CUDA graph of its own, so the self-test runs a batch too."""
+
+
+def _on_torch(factory: str, *precisions: Precision, captures_batches: bool = False) -> Entry:
+    return Entry(factory, precisions, None, "train", TORCH_MODULES, True, captures_batches)
 
 
 BACKENDS = {
-    "onnxruntime-cuda": _Entry("onnx_runtime", "OnnxRuntimeCudaBackend"),
-    "onnxruntime": _Entry("onnx_runtime", "OnnxRuntimeBackend"),
-    "torch": _Entry("eager_torch", "TorchBackend", "train", ("torch", "torchvision", "timm", "safetensors"), True),
+    "onnxruntime-cuda": Entry("onnx_runtime:OnnxRuntimeCudaBackend", ("fp32", "fp16")),
+    "onnxruntime": Entry("onnx_runtime:OnnxRuntimeBackend", ("fp32", "fp16", "int8"), "cpu"),
+    "openvino": Entry(
+        "open_vino:OpenVinoBackend", ("fp32", "fp16", "bf16", "int8"), "cpu", "openvino", ("openvino",)
+    ),
+    "torch": _on_torch("eager_torch:TorchBackend", "fp32"),
 }
-AUTO_ORDER = ("onnxruntime-cuda", "onnxruntime")
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A way to run a model on this machine."""
+
+    backend: str
+    precision: Precision
+    int8_recipe: Int8Recipe | None
+    needs_weights: bool
+
+
+def variants(model: Model) -> list[Variant]:
+    """Each backend and precision that is worth trying here for an FP32 model."""
+    return [
+        Variant(name, precision, entry.int8_recipe if precision == "int8" else None, entry.needs_weights)
+        for name, entry in BACKENDS.items()
+        if obstacle(name, model) is None
+        for precision in entry.precisions
+        if backend_class(name).accelerates(precision)
+    ]
 
 
 def needs_weights(name: str) -> bool:
@@ -37,56 +70,44 @@ def needs_weights(name: str) -> bool:
     return name in BACKENDS and BACKENDS[name].needs_weights
 
 
-def obstacle(name: str) -> str | None:
-    """Why the backend cannot run on this machine; None if it can."""
+def obstacle(name: str, model: Model | None = None) -> str | None:
+    """Why the backend cannot run on this machine, or cannot run `model`; None if it can."""
     try:
-        _factory(name)
+        backend_class(name, model)
     except PvedgeError as error:
         return str(error)
     return None
 
 
-def open_backend(model: Model, name: str = "auto", *, threads: int | None = None) -> Backend:
-    """The named backend, running `model` and proven on its self-test. `auto` takes the first that works."""
-    if threads is not None and threads < 1:
-        raise BackendError(f"threads must be 1 or more, not {threads}")
-    if name != "auto":
-        return _open(model, name, threads)
-    for candidate in AUTO_ORDER[:-1]:
-        try:
-            return _open(model, candidate, threads)
-        except BackendError:
-            continue
-    return _open(model, AUTO_ORDER[-1], threads)
-
-
-def _factory(name: str) -> Any:
+def backend_class(name: str, model: Model | None = None) -> Any:
+    """The backend's class, imported now. Raises what `obstacle` returns."""
     if name not in BACKENDS:
         raise BackendError(f"there is no backend named {name!r}: choose auto, {', '.join(BACKENDS)}")
     entry = BACKENDS[name]
+    if model and (reason := _misfit(entry, model)):
+        raise BackendError(f"{name} cannot run: {reason}")
     require_extra(entry.extra, f"the {name} backend", *entry.needs)
-    factory = getattr(import_module(f"pvedge.backends.{entry.module}"), entry.factory)
+    module, _, attribute = entry.factory.partition(":")
+    try:
+        factory = getattr(import_module(f"pvedge.backends.{module}"), attribute)
+    except (
+        ImportError,
+        OSError,
+    ) as error:  # Installed, but a shared library is missing or of another version.
+        raise BackendError(
+            f"{name} cannot run: it does not load ({first_line(error)}); install it again"
+        ) from error
     if reason := factory.obstacle():
         raise BackendError(f"{name} cannot run: {reason}")
     return factory
 
 
-def _open(model: Model, name: str, threads: int | None) -> Backend:
-    backend: Backend = _factory(name)(model, threads)
-    try:
-        _self_test(backend, model)
-    except BaseException:
-        backend.close()
-        raise
-    return backend
-
-
-def _self_test(backend: Backend, model: Model) -> None:
-    # One crop at a time: a batch would leave the backend holding memory that single photos never need.
-    scores = np.concatenate([backend.run(crop[None]).score for crop in model.self_test.crops])
-    drift = float(np.abs(scores - model.self_test.scores).max())
-    if not drift <= SELF_TEST_TOLERANCE:
-        raise BackendError(
-            f"{backend.info.name} fails the model's self-test (scores are off by {drift:.3g}): "
-            "use another backend on this machine"
-        )
+def _misfit(entry: Entry, model: Model) -> str | None:
+    if entry.needs_weights and model.weights is None:
+        return NO_WEIGHTS[model.manifest.kind]
+    precision = model.manifest.precision
+    # A bf16 model's graph is the FP32 one that the gate held it against, so any backend may run it as it is.
+    if precision not in (*entry.precisions, "bf16"):
+        able = ", ".join(name for name, other in BACKENDS.items() if precision in other.precisions)
+        return f"this model is {precision}; choose {able}, or give the FP32 model"
+    return None

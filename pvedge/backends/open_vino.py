@@ -1,0 +1,99 @@
+"""OpenVINO, on Intel, AMD and ARM CPUs."""
+
+import sys
+from collections import deque
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pvedge.backends.base import BackendInfo, Outputs, check_crops, closed_error, crop_shape, graph_precision
+from pvedge.errors import BackendError, first_line
+from pvedge.modelfile import Model
+from pvedge.parallel import usable_cores
+
+_TELEMETRY = "openvino_telemetry"
+_NARROW_TYPES = {"bf16": "bf16", "fp16": "f16"}
+
+
+def _import_without_telemetry() -> Any:
+    """`import openvino` reports itself to Google Analytics, unless its telemetry package is missing."""
+    hosts_own = sys.modules.get(_TELEMETRY)
+    sys.modules[_TELEMETRY] = None  # type: ignore[assignment]
+    try:
+        return import_module("openvino")
+    finally:
+        del sys.modules[_TELEMETRY]
+        if hosts_own:
+            sys.modules[_TELEMETRY] = hosts_own
+
+
+openvino = _import_without_telemetry()
+
+
+class OpenVinoBackend:
+    """Compiled for one crop, which is fastest, and makes a score independent of the rest of its batch."""
+
+    def __init__(self, model: Model, threads: int | None) -> None:
+        precision = model.manifest.precision
+        self._shape = crop_shape(model.manifest.geometry)
+        narrow = precision in _NARROW_TYPES and self.accelerates(precision)
+        settings = {
+            # Left alone, OpenVINO picks bf16 on recent x86 and FP16 on ARM, and may quantise activations.
+            "INFERENCE_PRECISION_HINT": _NARROW_TYPES[precision] if narrow else "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": threads or usable_cores(),
+            "ENABLE_CPU_PINNING": False,  # The same cores decode photos.
+        }
+        try:
+            core = openvino.Core()
+            graph = core.read_model(model.graph)
+            graph.reshape([1, *self._shape])
+            self._compiled = core.compile_model(graph, "CPU", settings)
+        except Exception as error:  # Its front ends' errors share no narrower base.
+            raise BackendError(
+                f"OpenVINO cannot load the graph ({_cause(error)}): upgrade it, or use another backend"
+            ) from error
+        self._names = [
+            next(name for name in ("score", "heat", "probabilities") if name in output.names)
+            for output in self._compiled.outputs
+        ]
+        self._idle_requests: deque[Any] = deque()
+        running = precision if narrow else graph_precision(model)
+        self.info = BackendInfo("openvino", "cpu", running, openvino.__version__.partition("-")[0])
+
+    @classmethod
+    def obstacle(cls) -> str | None:
+        return None
+
+    @classmethod
+    def accelerates(cls, precision: str) -> bool:
+        return precision.upper() in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+    def run(self, crops: NDArray[np.uint8]) -> Outputs:
+        compiled = self._compiled
+        if compiled is None:
+            raise closed_error("openvino")
+        check_crops(crops, self._shape)
+        try:
+            request = self._idle_requests.pop()
+        except IndexError:  # Every caller at work has a request of its own.
+            request = compiled.create_infer_request()
+        try:
+            answers = [request.infer(crop[None], share_inputs=False).to_tuple() for crop in crops]
+        except RuntimeError as error:
+            raise BackendError(f"openvino failed ({_cause(error)}): try another backend") from error
+        self._idle_requests.append(request)
+        return Outputs.join([dict(zip(self._names, answer, strict=True)) for answer in answers])
+
+    def close(self) -> None:
+        self._compiled = None
+        self._idle_requests.clear()
+
+
+def _cause(error: Exception) -> str:
+    """OpenVINO's messages start with a trail of source files."""
+    lines = [line for line in str(error).splitlines() if line.strip() and " src/" not in line]
+    return lines[0].strip() if lines else first_line(error)
