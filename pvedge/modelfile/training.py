@@ -1,6 +1,15 @@
-"""What the manifest records about a trained classifier."""
+"""What the manifest records about a trained classifier.
+
+No record holds a time, a path or a photo's name: the same run gives the same bytes, and a model can be
+handed on without telling anything about the machine that made it.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct
+
+Rows = Iterator[tuple[str, str]]
 
 
 class Network(Struct, frozen=True, kw_only=True):
@@ -9,10 +18,106 @@ class Network(Struct, frozen=True, kw_only=True):
     architecture: str
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
+    origin: str
+    """The weights that training started from, or the checkpoint that was imported."""
+    multi_label: bool = False
+    """Each probability stands alone (a sigmoid), because one tablet can have several kinds of defect."""
+
+    def rows(self) -> Rows:
+        """Names and texts, for a table."""
+        yield "network", self.architecture + (", multi-label" if self.multi_label else "")
+        yield "made from", self.origin
+
+
+class Figure(Struct, frozen=True):
+    """A share in 0..1, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
+
+
+class Validation(Struct, frozen=True, kw_only=True):
+    """The verdicts of the shipped FP32 model on every validation photo. Only `defective` is positive."""
+
+    threshold: float
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    defective_retakes: int
+    """Among `fn`: the defective photos that were unreadable or got a retake."""
+    normal_retakes: int
+    """Among `tn`: the normal ones."""
+    recall: Figure
+    false_rejects: Figure
+    auroc: Figure | None
+    """Over the photos that got no retake; None unless they hold both classes."""
+
+    @property
+    def misses_most(self) -> bool:
+        """Whether over half of the defects were not caught."""
+        return self.fn > self.tp
+
+    def rows(self) -> Rows:
+        """Names and texts, for a table."""
+        at, defects, good = f"at {self.threshold:.2f}", self.tp + self.fn, self.fp + self.tn
+        yield "validation recall", f"{self.recall} {at}: {self.tp} of {defects} defective photos"
+        yield "validation false rejects", f"{self.false_rejects} {at}: {self.fp} of {good} normal photos"
+        if self.defective_retakes or self.normal_retakes:
+            text = f"{self.defective_retakes} defective (counted as missed) and {self.normal_retakes} normal"
+            yield "validation retakes", text
+        if self.auroc:
+            yield "validation AUROC", str(self.auroc)
+
+
+class Epoch(Struct, frozen=True, kw_only=True):
+    """One epoch's training loss, and how the torch network then did on the validation crops."""
+
+    training_loss: float
+    validation_loss: float
+    """With normal and defective crops weighing the same."""
+    recall: float
+    false_rejects: float
+    f2: float
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """The choices that shape a run. The defaults are the PharmaVision paper's."""
+
+    max_epochs: int = 100
+    batch_size: int = 16
+    learning_rate: float = 1e-4
+    seed: int = 7
+    paper: bool = False
+    """No even sampling, no defect kinds, and the paper's bare rule for the epoch that is kept."""
 
 
 class Training(Struct, frozen=True, kw_only=True):
     """How the classifier was trained, and how it did on the validation photos."""
 
+    settings: Settings
+    device: str
+    precision: Literal["fp32", "bf16", "fp16"]
+    """Of the training steps. The weights themselves are always FP32."""
+    photos: dict[str, int]
+    """How many photos of each label were trained on."""
+    left_out: int
+    """Training photos that gave no usable crop."""
+    epochs: tuple[Epoch, ...]
+    kept_epoch: int
+    """Counted from 1."""
+    validation: Validation
     deviations: tuple[str, ...]
     """Each way in which the run differed from the PharmaVision protocol."""
+
+    def rows(self) -> Rows:
+        """Names and texts, for a table."""
+        photos = ", ".join(f"{count} {label}" for label, count in self.photos.items())
+        yield "trained on", f"{photos} photos" + (f"; {self.left_out} left out" if self.left_out else "")
+        yield "epochs", f"kept {self.kept_epoch} of {len(self.epochs)}, in {self.precision} on {self.device}"
+        yield "unlike the paper", "; ".join(self.deviations) or "nothing"
+        yield from self.validation.rows()

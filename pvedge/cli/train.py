@@ -1,0 +1,80 @@
+"""`pvedge train` and `pvedge import`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pvedge.cli import options
+from pvedge.cli.output import note, print_facts
+from pvedge.modelfile.training import Settings
+from pvedge.networks.catalogue import PAPER_ARCHITECTURES
+
+_PAPER = Settings()
+_arch = click.option(
+    "--arch", metavar="NAME", required=True, help=f"{', '.join(PAPER_ARCHITECTURES)}, or timm:NAME."
+)
+
+
+@click.command()
+@click.argument("data", type=options.PATH)
+@_arch
+@options.output
+@click.option("--epochs", default=_PAPER.max_epochs, metavar="N", help="The most epochs to train.")
+@click.option(
+    "--weights",
+    metavar="NAME|FILE|none",
+    help="Start from a hub model, a file or random weights.  [default: the architecture's own]",
+)
+@click.option("--paper", is_flag=True, help="Pin the PharmaVision protocol: FP32, cropped, its own weights.")
+@click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
+@options.view
+@options.class_names
+@click.option("--resplit", is_flag=True, help="Pool the dataset's splits and deal them afresh.")
+@click.option("--seed", default=_PAPER.seed, metavar="N", help="Of the split, the variants and their order.")
+@click.option("--batch-size", default=_PAPER.batch_size, metavar="N", help="Crops in a step.")
+@click.option("--learning-rate", default=_PAPER.learning_rate, metavar="RATE", help="After the warm-up.")
+@click.option("--fp32", is_flag=True, help="No mixed precision, even where it is faster.")
+@click.option("--device", default="auto", type=click.Choice(["auto", "cpu", "cuda"]), help="Where to train.")
+@options.threads
+def train(data: Path, arch: str, output: Path, **choices: Any) -> None:
+    """Train a classifier on labelled photos.
+
+    DATA is a folder, a zip or a CSV. Exits 1 if the model misses over half of the validation defects.
+    """
+    from pvedge import training
+
+    try:
+        result = training.train(data, arch, output, progress=True, log=note, **choices)
+    except KeyboardInterrupt:
+        note("To continue, repeat the command with --resume.")
+        raise
+    print_facts([("model", str(output)), *result.training.rows()])
+    if result.training.validation.false_rejects.value > 0.5:
+        note("It rejects over half of the good tablets: add photos or epochs, or try another --arch.")
+    if not result.passed:
+        note("It misses over half of the defects: add photos or epochs, or try another --arch.")
+        sys.exit(1)
+
+
+@click.command("import")
+@click.argument("checkpoint", type=options.PATH)
+@_arch
+@click.option(
+    "--classes",
+    metavar="A,B",
+    required=True,
+    help="The checkpoint's classes in its own order. The paper's code has defective,normal.",
+)
+@options.output
+def import_(checkpoint: Path, arch: str, classes: str, output: Path) -> None:
+    """Make a model of a state dict from the PharmaVision code.
+
+    It gives the probabilities of the paper's own preprocessing when inspected with --cropped.
+    """
+    from pvedge import training
+
+    manifest = training.import_checkpoint(checkpoint, arch, classes.split(","), output).manifest
+    assert manifest.network is not None
+    print_facts([("model", str(output)), *manifest.network.rows(), ("labels", ", ".join(manifest.labels))])

@@ -1,0 +1,120 @@
+"""The weights that training starts from: the architecture's own, a hub's, a local file's, or none."""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any
+from urllib.request import urlopen
+
+import torch
+
+from pvedge.errors import ModelError, first_line
+from pvedge.files import StrPath, atomic_write
+from pvedge.modelfile.training import Network
+from pvedge.networks.catalogue import RANDOM_START, Architecture, Normalisation, find_architecture
+from pvedge.networks.classifier import Classifier, build_backbone, input_size, last_layers, normalisation
+from pvedge.networks.weights import describe_file, load_state, read_state
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_FILE_SUFFIXES = (".bin", ".ckpt", ".pt", ".pth", ".safetensors")
+_SILENCE_LIMIT_S = 10
+
+
+@dataclass(frozen=True)
+class _Start:
+    origin: str
+    file: Path | None = None
+    normalisation: Normalisation | None = None
+
+
+def pretrained_classifier(
+    arch: str, weights: StrPath | None, classes: int, *, multi_label: bool
+) -> Classifier:
+    """A classifier to train. Its last layer is new; all else comes from `weights`, or this raises."""
+    architecture = find_architecture(arch)
+    backbone = build_backbone(architecture, classes)
+    start = _default_start(architecture, backbone) if weights is None else _named_start(weights)
+    if start.file:
+        source, fresh = os.fspath(weights or start.origin), last_layers(architecture, backbone)
+        load_state(backbone, read_state(start.file), source=source, arch=arch, fresh=fresh)
+    mean, std = architecture.normalisation or start.normalisation or normalisation(backbone.pretrained_cfg)
+    network = Network(architecture=arch, mean=mean, std=std, origin=start.origin, multi_label=multi_label)
+    return Classifier(backbone, network, input_size(backbone))
+
+
+def _named_start(weights: StrPath) -> _Start:
+    if weights == RANDOM_START:
+        return _Start("random weights")
+    name, path = os.fspath(weights), Path(weights)
+    if path.is_file():
+        return _Start(describe_file(path), path)
+    if name != weights or path.suffix.lower() in _FILE_SUFFIXES or not _HUB_NAME.fullmatch(name):
+        raise ModelError(
+            f"no file of weights at {name}: give a file, or a hub name like timm/resnet50.a1_in1k"
+        )
+    repository = name if "/" in name else f"timm/{name}"
+    try:
+        own = normalisation(json.loads(_from_hub(repository, "config.json").read_bytes())["pretrained_cfg"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise ModelError(
+            f"{repository} is not a timm checkpoint: give one that is, or a local state dict"
+        ) from error
+    return _Start(repository, _from_hub(repository, "model.safetensors"), own)
+
+
+def _default_start(architecture: Architecture, backbone: Any) -> _Start:
+    if architecture.library == "torchvision":
+        return _from_torchvision(architecture)
+    repository = backbone.pretrained_cfg.get("hf_hub_id")
+    if not repository:
+        raise ModelError(
+            f"timm has no weights for {architecture.builder} on the hub: "
+            "choose a name from timm.list_pretrained(), or give --weights"
+        )
+    return _Start(repository, _from_hub(repository, "model.safetensors"))
+
+
+def _from_hub(repository: str, name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    # The cache comes first: a machine without a network would otherwise wait on every run.
+    cached = try_to_load_from_cache(repository, name)
+    try:
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+    except Exception as error:  # Its HTTP library, and so its errors, change between versions.
+        raise ModelError(
+            f"cannot download {name} of {repository} from the Hugging Face hub ({first_line(error)}): "
+            "check the name and the network, or fetch model.safetensors elsewhere and give it as --weights"
+        ) from error
+
+
+def _from_torchvision(architecture: Architecture) -> _Start:
+    import torchvision
+
+    weights = torchvision.models.get_model_weights(architecture.builder).DEFAULT
+    file = Path(torch.hub.get_dir(), "checkpoints", weights.url.rpartition("/")[2])
+    if not file.is_file():
+        try:
+            data = _download(weights.url, sha256_start=file.stem.rpartition("-")[2])
+        except (OSError, HTTPException) as error:
+            raise ModelError(
+                f"cannot download {weights.url} ({first_line(error)}): "
+                f"use --arch {architecture.hub_alternative}, whose weights are on the Hugging Face hub, "
+                f"or fetch the file elsewhere and put it at {file}"
+            ) from error
+        with atomic_write(file) as cache:
+            cache.write(data)
+    return _Start(f"torchvision's {weights}", file)
+
+
+def _download(url: str, sha256_start: str) -> bytes:
+    # torch.hub's own download has no timeout, so it hangs behind a firewall that drops packets.
+    with urlopen(url, timeout=_SILENCE_LIMIT_S) as response:
+        data: bytes = response.read()
+    if not hashlib.sha256(data).hexdigest().startswith(sha256_start):
+        raise OSError("what came has the wrong checksum")
+    return data

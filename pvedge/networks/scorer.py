@@ -1,0 +1,108 @@
+"""A classifier with the signature of every pvedge graph: score, heat and probabilities."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pvedge.networks.catalogue import find_architecture
+from pvedge.networks.classifier import Classifier
+
+Step = Callable[[Tensor], Tensor]
+
+_FAINTEST_PEAK = 1e-3  # Keeps the division finite, in FP16 too.
+
+
+@dataclass(frozen=True)
+class _Split:
+    """A network cut at its last feature map, which is NCHW if the network has such a map at all."""
+
+    trunk: Step
+    head: Step
+
+
+class Scorer(nn.Module):
+    """What is exported, and what the torch backend runs.
+
+    The heat is class activation: the evidence for a defect at each cell of the last feature map, scaled so
+    that the hottest cell equals the score. A head with a hidden layer is linearised at the `reference` crops,
+    since running it on every cell would double a mobile network's time. A network that does not average a
+    feature map cannot say where it looked: its heat is a single cell that holds the score.
+    """
+
+    class_weights: Tensor | None
+
+    def __init__(self, classifier: Classifier, reference: NDArray[np.uint8]) -> None:
+        super().__init__()
+        self.classifier = classifier
+        self.eval()
+        self._split = _split(classifier)
+        images = classifier.normalise(torch.tensor(reference))
+        self.register_buffer("class_weights", _class_weights(self._split, images))
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        # NCHW in memory too, so that eager torch runs this as it runs the stock network.
+        features = self._split.trunk(self.classifier.normalise(crops).contiguous())
+        logits = self._split.head(features)
+        probabilities = self.classifier.probabilities(logits)
+        score = 1 - probabilities[:, 0]
+        heat = score.reshape(-1, 1, 1)
+        if self.class_weights is not None:
+            heat = heat * self._focus(functional.conv2d(features, self.class_weights), logits)
+        return score, heat, probabilities
+
+    def _focus(self, activation: Tensor, logits: Tensor) -> Tensor:
+        cells = activation - activation.mean((2, 3), keepdim=True) + logits[..., None, None]
+        evidence = -cells[:, 0] if self.classifier.network.multi_label else cells[:, 1:].amax(1) - cells[:, 0]
+        # Where the evidence is against a defect on the whole, the cells that are least against it stand out.
+        evidence = (evidence - evidence.mean((1, 2), keepdim=True).clamp(max=0)).relu()
+        return evidence / evidence.amax((1, 2), keepdim=True).clamp(min=_FAINTEST_PEAK)
+
+
+def _class_weights(split: _Split, images: Tensor) -> Tensor | None:
+    """Labels x channels x 1 x 1: each logit's slope in each channel's mean. None if position matters too."""
+    with torch.no_grad():
+        features = split.trunk(images)
+    if not isinstance(features, Tensor) or features.ndim != 4:
+        return None
+    jacobian: Any = torch.autograd.functional.jacobian
+    slopes: Tensor = jacobian(lambda maps: split.head(maps.clone()).mean(0), features)
+    even = slopes.mean((3, 4), keepdim=True)
+    if (slopes - even).abs().max() > 1e-3 * slopes.abs().max():
+        return None
+    return slopes.sum((1, 3, 4))[..., None, None].contiguous()
+
+
+def _split(classifier: Classifier) -> _Split:
+    architecture = find_architecture(classifier.network.architecture)
+    backbone: Any = classifier.backbone
+    if architecture.library == "timm":
+        if getattr(backbone, "output_fmt", None) != "NHWC":
+            return _Split(backbone.forward_features, backbone.forward_head)
+        return _Split(
+            lambda images: backbone.forward_features(images).permute(0, 3, 1, 2),
+            lambda features: backbone.forward_head(features.permute(0, 2, 3, 1)),
+        )
+    if architecture.pooling is None:
+        return _Split(backbone, lambda logits: logits)
+    children = list(backbone.named_children())
+    cut = [name for name, _ in children].index(architecture.pooling)
+    trunk: list[Step] = [child for _, child in children[:cut]]
+    if architecture.builder.startswith("densenet"):
+        trunk.append(torch.relu)  # A function call in its `forward`, and so not among the children.
+    head = [_pooled, *(child for name, child in children[cut:] if name != "avgpool")]
+    return _Split(partial(_chain, trunk), partial(_chain, head))
+
+
+def _pooled(features: Tensor) -> Tensor:
+    return functional.adaptive_avg_pool2d(features, 1).flatten(1)
+
+
+def _chain(steps: Sequence[Step], start: Tensor) -> Tensor:
+    return reduce(lambda value, step: step(value), steps, start)

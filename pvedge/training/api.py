@@ -1,0 +1,99 @@
+"""The public functions. Each refuses what it can before it spends seconds on importing torch."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pvedge.datasets import DatasetOptions, open_dataset
+from pvedge.errors import PvedgeError
+from pvedge.files import StrPath, check_writable
+from pvedge.imaging import Box
+from pvedge.locating.crops import View
+from pvedge.modelfile import Model, save_model
+from pvedge.modelfile.training import Settings
+from pvedge.networks import require_torch
+from pvedge.networks.catalogue import find_architecture
+from pvedge.training.job import Job, TrainingResult
+from pvedge.training.labels import checkpoint_labels
+from pvedge.training.protocol import PAPER
+from pvedge.training.reporter import Reporter
+
+
+def train(
+    data: StrPath,
+    arch: str,
+    output: StrPath,
+    *,
+    weights: StrPath | None = None,
+    epochs: int = PAPER.max_epochs,
+    batch_size: int = PAPER.batch_size,
+    learning_rate: float = PAPER.learning_rate,
+    seed: int = PAPER.seed,
+    paper: bool = False,
+    cropped: bool = False,
+    region: Box | None = None,
+    normal: Sequence[str] = (),
+    defective: Sequence[str] = (),
+    resplit: bool = False,
+    resume: bool = False,
+    fp32: bool = False,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: bool = False,
+    log: Callable[[str], object] | None = None,
+) -> TrainingResult:
+    """Train a classifier on a folder, zip or CSV of labelled photos, and write it to `output`.
+
+    >>> result = train("photos", "timm:resnet18.a1_in1k", "aspirin.pvedge")  # doctest: +SKIP
+    >>> print(result.training.validation.recall)  # doctest: +SKIP
+
+    The keywords are the options of `pvedge train`. Nothing is printed: `progress` draws bars on a terminal,
+    and `log` (`print`, say) gets each note and a line an epoch. The result's `notes` name the photos that
+    were left out, and its `passed` is what the command's exit status says.
+    """
+    job = Job(
+        arch=arch,
+        output=Path(output),
+        weights=weights,
+        settings=Settings(
+            max_epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, seed=seed, paper=paper
+        ),
+        view=View(cropped or (paper and region is None), region),
+        resume=resume,
+        fp32=fp32 or paper,
+        device=device,
+        threads=threads,
+    )
+    _check_output(output, data, weights)
+    require_torch("training")
+    with open_dataset(data, DatasetOptions(_names(normal), _names(defective), resplit, seed)) as dataset:
+        splits = dataset.for_training()
+        from pvedge.training.run import run_job
+
+        return run_job(job, splits, Reporter(progress, log))
+
+
+def import_checkpoint(checkpoint: StrPath, arch: str, classes: Sequence[str], output: StrPath) -> Model:
+    """Make a model of a state dict from the PharmaVision code, and write it to `output`.
+
+    `classes` names the checkpoint's outputs in its own order: ("defective", "normal") in the paper's code.
+    """
+    find_architecture(arch)
+    labels = checkpoint_labels(classes)
+    _check_output(output, checkpoint)
+    require_torch("importing a checkpoint")
+    from pvedge.training.importing import imported_model
+
+    model = imported_model(checkpoint, arch, labels)
+    save_model(model, output)
+    return model
+
+
+def _names(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _check_output(output: StrPath, *inputs: StrPath | None) -> None:
+    check_writable(output)
+    if any(os.path.realpath(each) == os.path.realpath(output) for each in inputs if each):
+        raise PvedgeError(f"{output} is an input too, and would be overwritten: choose another name")

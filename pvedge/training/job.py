@@ -1,0 +1,84 @@
+"""What a training run was asked to do, and what it gives back."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pvedge.errors import PvedgeError
+from pvedge.files import StrPath
+from pvedge.locating.crops import View
+from pvedge.modelfile import Model
+from pvedge.modelfile.training import Settings, Training
+from pvedge.networks.catalogue import PAPER_ARCHITECTURES, RANDOM_START, find_architecture
+from pvedge.training.protocol import PAPER
+
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A valid request: one that cannot be met raises as it is made."""
+
+    arch: str
+    output: Path
+    weights: StrPath | None
+    settings: Settings
+    view: View
+    resume: bool
+    fp32: bool
+    device: str
+    threads: int | None
+
+    def __post_init__(self) -> None:
+        find_architecture(self.arch)
+        settings = self.settings
+        demands = {
+            "give 1 epoch or more": settings.max_epochs >= 1,
+            "give a batch size of 2 or more, which batch normalisation needs": settings.batch_size >= 2,
+            "give a finite learning rate above 0": 0 < settings.learning_rate < math.inf,
+            f"give a seed from 0 to {MAX_SEED}": 0 <= settings.seed <= MAX_SEED,
+            "give 1 thread or more": self.threads is None or self.threads >= 1,
+        }
+        if unmet := [demand for demand, met in demands.items() if not met]:
+            raise PvedgeError(f"cannot train with these settings: {'; '.join(unmet)}")
+        if settings.paper and (conflicts := ", ".join(self._unpinned())):
+            raise PvedgeError(
+                f"--paper pins the protocol, and this run asks for {conflicts}: drop one or the other"
+            )
+
+    def deviations(self) -> Iterator[str]:
+        """How the request differs from the paper. A study repeats --paper over seeds, so the seed is free."""
+        yield from self._unpinned()
+        if self.settings.seed != PAPER.seed:
+            yield f"seed {self.settings.seed}"
+
+    def _unpinned(self) -> Iterator[str]:
+        settings = self.settings
+        if self.arch not in PAPER_ARCHITECTURES:
+            yield "a network outside its twelve"
+        if self.weights is not None:
+            yield "a random start" if self.weights == RANDOM_START else "other starting weights"
+        if settings.max_epochs != PAPER.max_epochs:
+            yield f"an epoch limit of {settings.max_epochs}"
+        if settings.batch_size != PAPER.batch_size:
+            yield f"batches of {settings.batch_size}"
+        if settings.learning_rate != PAPER.learning_rate:
+            yield f"learning rate {settings.learning_rate:g}"
+        if not self.view.cropped:
+            yield "a fixed region" if self.view.region else "located tablets"
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    """A finished run. The model has been written, whether or not it `passed`."""
+
+    model: Model
+    training: Training
+    notes: tuple[str, ...]
+    """What was done to the data: splits made, copies found, photos left out."""
+
+    @property
+    def passed(self) -> bool:
+        """Whether the model caught at least half of the validation defects."""
+        return not self.training.validation.misses_most

@@ -1,0 +1,140 @@
+"""One training run, from a split dataset to a written model."""
+
+import dataclasses
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+import torch
+
+from pvedge.datasets import Splits
+from pvedge.errors import PvedgeError
+from pvedge.imaging import Pixels
+from pvedge.modelfile import Model, save_model
+from pvedge.modelfile.training import Training
+from pvedge.networks.catalogue import PAPER_ARCHITECTURES
+from pvedge.networks.classifier import Classifier
+from pvedge.networks.hardware import choose_device, device_name, fastest_precision, seeded, torch_threads
+from pvedge.networks.pretrained import pretrained_classifier
+from pvedge.progress import progress_bar
+from pvedge.training.checkpoint import Checkpoint
+from pvedge.training.examples import Examples, Prepared, prepare
+from pvedge.training.job import Job, TrainingResult
+from pvedge.training.labels import Labels
+from pvedge.training.packaging import CHECKED_CROPS, check_exportable, package
+from pvedge.training.protocol import is_finished, kept_epoch
+from pvedge.training.reporter import Reporter
+from pvedge.training.store import crop_store
+from pvedge.training.trainer import Hardware, Trainer
+from pvedge.training.validation import validate
+
+
+def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
+    """Train, check and write. The host's torch generators and thread count are left as they were."""
+    device = choose_device(job.device)
+    labels = Labels.of(splits.train, with_kinds=not job.settings.paper)
+    with torch_threads(job.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
+        hardware = Hardware(
+            device, "fp32" if job.fp32 else fastest_precision(device), torch.get_num_threads()
+        )
+        classifier = pretrained_classifier(
+            job.arch, job.weights, len(labels.names), multi_label=labels.multi_label
+        )
+        if job.arch not in PAPER_ARCHITECTURES:
+            check_exportable(classifier)
+        with crop_store(job.output, classifier.size) as store:
+            data = prepare(splits, labels, job.view, store, job.threads, reporter)
+            checkpoint = Checkpoint(job.output, _identity(job, classifier, data, hardware))
+            try:
+                trainer = Trainer(classifier, data.train, data.val, job.settings, hardware)
+                _start(trainer, checkpoint, job.resume, reporter)
+                _fit(trainer, checkpoint, reporter)
+            except torch.OutOfMemoryError as error:
+                raise PvedgeError(
+                    f"{device_name(device)} ran out of memory: lower --batch-size, or use a smaller network"
+                ) from error
+            model = package(trainer.kept_classifier(), labels.names, data.geometry, _checked_crops(data.val))
+    training = _record(model, job, data, trainer, reporter)
+    manifest = msgspec.structs.replace(model.manifest, training=training, seen=data.seen)
+    model = dataclasses.replace(model, manifest=manifest)
+    save_model(model, job.output)
+    checkpoint.remove()
+    return TrainingResult(model, training, tuple(reporter.notes))
+
+
+def _start(trainer: Trainer, checkpoint: Checkpoint, resume: bool, reporter: Reporter) -> None:
+    if resume and checkpoint.exists():
+        checkpoint.restore(trainer)
+        reporter.note([f"Resuming after epoch {len(trainer.epochs)}."])
+    elif resume:
+        reporter.note([f"Starting from the beginning: no finished epoch is stored at {checkpoint.path}."])
+    elif checkpoint.exists():
+        reporter.note(["Starting again. To continue the stopped run instead, press Ctrl-C and add --resume."])
+
+
+def _fit(trainer: Trainer, checkpoint: Checkpoint, reporter: Reporter) -> None:
+    settings, steps, hardware = trainer.settings, trainer.feed.steps_per_epoch, trainer.hardware
+    crops = len(trainer.feed.examples)
+    reporter.say(f"Training on {crops} crops, in {hardware.precision} on {device_name(hardware.device)}.")
+    total, done = settings.max_epochs * steps, len(trainer.epochs) * steps
+    with progress_bar("Training", total, show=reporter.show, done=done) as advance:
+        while not is_finished(trainer.epochs, settings):
+            started = time.monotonic()
+            epoch = trainer.run_epoch(advance)
+            checkpoint.save_if_due(trainer)
+            reporter.epoch(len(trainer.epochs), settings.max_epochs, epoch, time.monotonic() - started)
+
+
+def _identity(job: Job, classifier: Classifier, data: Prepared, hardware: Hardware) -> dict[str, str]:
+    # The crops themselves are compared, which also notices another region, locator or decoder.
+    crops = hashlib.sha256()
+    for examples in (data.train, data.val):
+        crops.update(examples.targets.tobytes())
+        for index in range(len(examples)):
+            crops.update(examples.crops([index]).data)
+    settings = {
+        name.replace("_", " "): repr(value) for name, value in msgspec.structs.asdict(job.settings).items()
+    }
+    return settings | {
+        "architecture": job.arch,
+        "starting weights": classifier.network.origin,
+        "photos or their crops": crops.hexdigest(),
+        "precision": hardware.precision,
+    }
+
+
+def _checked_crops(val: Examples) -> Pixels:
+    halves = (np.flatnonzero(val.defective == side)[: CHECKED_CROPS // 2] for side in (False, True))
+    return val.crops(np.concatenate(list(halves)))
+
+
+def _record(model: Model, job: Job, data: Prepared, trainer: Trainer, reporter: Reporter) -> Training:
+    photos = Counter(label for sample in data.trained_on for label in sample.labels)
+    return Training(
+        settings=job.settings,
+        device=device_name(trainer.hardware.device),
+        precision=trainer.hardware.precision,
+        photos=dict(sorted(photos.items())),
+        left_out=len(data.splits.train) - len(data.trained_on),
+        epochs=tuple(trainer.epochs),
+        kept_epoch=kept_epoch(trainer.epochs, job.settings),
+        validation=validate(model, data.splits.val, job.view, job.threads, reporter),
+        deviations=(*job.deviations(), *_deviations(model, data.train, trainer)),
+    )
+
+
+def _deviations(model: Model, train: Examples, trainer: Trainer) -> Iterator[str]:
+    """How the data and the hardware made the run differ from the paper."""
+    if trainer.hardware.precision != "fp32":
+        yield f"mixed precision ({trainer.hardware.precision})"
+    if len(model.manifest.labels) > 2:
+        yield "kinds of defect"
+    if trainer.settings.paper:
+        return
+    per_label = train.targets.sum(0)
+    if 2 * per_label[0] != len(train) or len(set(per_label[1:])) > 1:
+        yield "unbalanced classes sampled evenly"
+    yield "a stricter choice of epoch"

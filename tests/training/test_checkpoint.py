@@ -1,0 +1,62 @@
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from pvedge.errors import PvedgeError
+from pvedge.training import train
+from tests.training.photos import ARCH, QUICK, photo
+
+
+def interrupt(data, output, options):
+    def press_ctrl_c(line):
+        if line.startswith("epoch 1/"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(data, ARCH, output, **options, log=press_ctrl_c)
+    assert not output.exists()
+    return output.with_name(f"{output.name}.resume") / "checkpoint.pt"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no SIGKILL")
+def test_a_killed_run_resumes_to_the_very_file_of_an_uninterrupted_one(run, tmp_path):
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in run.options.items()]
+    command = [sys.executable, "-c", "from pvedge.cli import main; main()", "train", run.data, "--arch", ARCH]
+    with subprocess.Popen([*command, "-o", tmp_path / "m", *options], stderr=subprocess.PIPE) as process:
+        next(line for line in process.stderr if line.startswith(b"epoch 4/8"))
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    (tmp_path / "m.resume/.0123.partial").write_bytes(b"what a kill in mid-write leaves")
+    moved = shutil.copytree(run.data, tmp_path / "moved")
+
+    result = train(moved, ARCH, tmp_path / "m", **run.options, resume=True)
+    assert result.notes[-1].startswith("Resuming after epoch")
+    assert (tmp_path / "m").read_bytes() == run.output.read_bytes()
+    assert {path.name for path in tmp_path.iterdir()} == {"m", "moved"}
+
+
+def test_a_stopped_run_resumes_only_as_what_it_was(data, tmp_path):
+    options, output = QUICK | {"epochs": 2}, tmp_path / "m"
+    checkpoint = interrupt(data, output, options)
+
+    def refusal(**changes):
+        with pytest.raises(PvedgeError) as caught:
+            train(data, ARCH, output, **options | changes, resume=True)
+        return str(caught.value)
+
+    assert "in its max epochs, seed:" in refusal(epochs=3, seed=1)
+    assert "in its photos or their crops:" in refusal(cropped=True)
+    photo(500).save(next(data.glob("train/normal/*")))
+    assert "in its photos or their crops:" in refusal()
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
+    assert "is damaged" in refusal()
+    assert train(data, ARCH, output, **options).notes[-1].startswith("Starting again")
+
+
+def test_resuming_before_any_epoch_was_stored_starts_from_the_beginning(data, tmp_path):
+    result = train(data, ARCH, tmp_path / "m", **QUICK, resume=True)
+    assert result.notes[-1].startswith("Starting from the beginning")
+    assert len(result.training.epochs) == 1

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from pvedge.datasets import open_dataset
+from pvedge.drawing import PRODUCTS, draw_surface, tray_photo
+from pvedge.errors import DatasetError
+from pvedge.imaging import open_photo
+from pvedge.locating import Locator
+from pvedge.locating.crops import View, sight
+from pvedge.training import train
+from pvedge.training.examples import prepare
+from pvedge.training.labels import Labels
+from pvedge.training.reporter import Reporter
+from pvedge.training.store import crop_store
+from tests.training.photos import ARCH, QUICK, write_dataset
+
+
+def prepared(data, view=None):
+    """The prepared dataset, its training crops and its notes."""
+    reporter = Reporter(show=False, log=None)
+    with open_dataset(data) as dataset, crop_store(data, (96, 64)) as store:
+        splits = dataset.for_training()
+        result = prepare(splits, Labels.of(splits.train, with_kinds=True), view or View(), store, 2, reporter)
+        return result, result.train.crops(range(len(result.train))), " ".join(reporter.notes)
+
+
+def bare_surface(seed):
+    return draw_surface("cloth", (256, 256), np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize(
+    ("view", "framing"),
+    [(View(), "stretched"), (View(cropped=True), "upright"), (View(region=(20, 20, 236, 236)), "upright")],
+)
+def test_training_sees_the_crops_that_inspection_will(data, view, framing):
+    result, crops, _ = prepared(data, view)
+    assert result.geometry.framing == framing
+    for sample, crop in zip(result.trained_on, crops, strict=True):
+        photo = open_photo(sample.name)
+        (sighting,) = sight(photo, Locator(threads=1), view)
+        assert np.array_equal(crop, sighting.crop(photo, result.geometry))
+
+
+def test_exif_orientation_is_honoured(tmp_path):
+    data = write_dataset(tmp_path / "data", normal=(1, 1), defective=(1, 1))
+    path = next(data.glob("train/defective/*"))
+    _, upright, _ = prepared(data, View(cropped=True))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open(path).rotate(90).save(path, exif=exif, quality=98, subsampling=0)
+    _, turned, _ = prepared(data, View(cropped=True))
+    assert np.abs(upright.astype(int) - turned).max() < 8
+
+
+def test_photos_that_give_no_sure_crop_are_named_and_left_out(tmp_path):
+    data = write_dataset(tmp_path / "data", normal=(3, 1), defective=(2, 1))
+    (data / "train/normal/torn.jpg").write_bytes(next(data.glob("val/normal/*")).read_bytes()[:900])
+    bare_surface(1).save(data / "train/normal/empty.jpg")
+    for seed, name in enumerate(("normal/all good.jpg", "defective/which.jpg")):
+        tray_photo(PRODUCTS["round"], seed, 3, surface="cloth", size=(480, 360)).image.save(
+            data / "train" / name
+        )
+    result, _, notes = prepared(data)
+    assert result.train.targets.sum(0).tolist() == [3 + 3, 2]
+    assert all(
+        name in notes for name in ("torn.jpg", "empty.jpg", "which.jpg", "no tablet", "several tablets")
+    )
+    assert "all good.jpg" not in notes
+
+
+def test_a_class_with_mostly_no_tablet_suggests_cropped(data):
+    for seed, path in enumerate(data.glob("train/defective/*")):
+        bare_surface(seed).save(path)
+    with pytest.raises(DatasetError, match=r"2 of the 2 defective training photos .*no tablet.*--cropped"):
+        prepared(data)
+
+
+def test_a_resized_copy_of_a_validation_photo_is_not_trained_on(data):
+    Image.open(next(data.glob("val/defective/*"))).resize((200, 200)).save(data / "train/defective/copy.png")
+    result, _, notes = prepared(data)
+    assert "copy.png" in notes
+    assert not any(sample.name.endswith("copy.png") for sample in result.trained_on)
+
+
+def test_an_unreadable_validation_defect_counts_as_missed(data, tmp_path):
+    (data / "val/defective/torn.jpg").write_bytes(b"\xff\xd8\xff")
+    (data / "train/normal/void.jpg").write_bytes(b"\xff\xd8")
+    result = train(data, ARCH, tmp_path / "m", **QUICK)
+    validation = result.training.validation
+    assert (validation.tp + validation.fn, validation.defective_retakes) == (3, 1)
+    assert validation.fn >= 1
+    rows = dict(result.training.rows())
+    assert rows["validation retakes"].startswith("1 defective (counted as missed)")
+    assert rows["trained on"].endswith("1 left out")
+    assert "torn.jpg" in result.notes[-1]
