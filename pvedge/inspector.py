@@ -121,7 +121,9 @@ class Inspector:
     def _judge_photo(self, photo: Photo, view: View) -> Iterator[Tablet]:
         sightings = iter(sight(photo, self._locator, view))
         while batch := list(islice(sightings, _BATCH)):
-            outputs = self._backend.run(np.stack([each.crop(photo, self.manifest.geometry) for each in batch]))
+            outputs = self._backend.run(
+                np.stack([each.crop(photo, self.manifest.geometry) for each in batch])
+            )
             for index, sighting in enumerate(batch):
                 yield self._judge_tablet(sighting, outputs, index)
 

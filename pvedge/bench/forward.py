@@ -35,7 +35,14 @@ class Timing:
         backend, latency = asdict(self.backend), asdict(self.latency)
         runs = len(latency.pop("samples_ms"))
         protocol = {"threads": self.threads, "warmup": self.warmup, "runs": runs}
-        return {"model": self.model, "backend": backend.pop("name"), **backend, **protocol, **latency, "fps": self.fps}
+        return {
+            "model": self.model,
+            "backend": backend.pop("name"),
+            **backend,
+            **protocol,
+            **latency,
+            "fps": self.fps,
+        }
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,18 @@ from pvedge.errors import BackendError
 
 @click.command()
 @options.model
-@click.option("--backend", "backends", multiple=True, help="Repeat to compare.  [default: all here but torch]")
-@click.option("--warmup", default=WARMUP, type=click.IntRange(min=0), metavar="N", help="Passes before timing.")
+@click.option(
+    "--backend", "backends", multiple=True, help="Repeat to compare.  [default: all here but torch]"
+)
+@click.option(
+    "--warmup", default=WARMUP, type=click.IntRange(min=0), metavar="N", help="Passes before timing."
+)
 @click.option("--runs", default=RUNS, type=options.COUNT, metavar="N", help="Timed passes.")
 @options.threads
 @options.as_json
-def bench(model: Path, backends: tuple[str, ...], warmup: int, runs: int, threads: int | None, as_json: bool) -> None:
+def bench(
+    model: Path, backends: tuple[str, ...], warmup: int, runs: int, threads: int | None, as_json: bool
+) -> None:
     """Time a model's forward pass by the PharmaVision protocol."""
     result = benchmark(model, backends, warmup=warmup, runs=runs, threads=threads, progress=True)
     if as_json:
@@ -27,7 +33,9 @@ def bench(model: Path, backends: tuple[str, ...], warmup: int, runs: int, thread
     elif result.timings:
         header = ("backend", "device", "precision", "median ms", "IQR", "p95", "p99", "max", "FPS")
         print_table(header, map(_row, result.timings), left=3)
-        note(f"Batch 1, {warmup} warm-up and {runs} timed passes, {counted(result.timings[0].threads, 'thread')}.")
+        note(
+            f"Batch 1, {warmup} warm-up and {runs} timed passes, {counted(result.timings[0].threads, 'thread')}."
+        )
     if result.failures:
         raise BackendError("; ".join(result.failures.values()))
 
@@ -35,4 +43,10 @@ def bench(model: Path, backends: tuple[str, ...], warmup: int, runs: int, thread
 def _row(timing: Timing) -> list[str]:
     backend, latency = timing.backend, timing.latency
     times = (latency.median_ms, latency.iqr_ms, latency.p95_ms, latency.p99_ms, latency.max_ms)
-    return [backend.name, backend.device, backend.precision, *(f"{ms:.2f}" for ms in times), f"{timing.fps:.1f}"]
+    return [
+        backend.name,
+        backend.device,
+        backend.precision,
+        *(f"{ms:.2f}" for ms in times),
+        f"{timing.fps:.1f}",
+    ]

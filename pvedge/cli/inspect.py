@@ -46,14 +46,20 @@ def inspect(
     paths = find_photos(photos)
     with Inspector(model, backend, threads=threads) as inspector:
         started = time.perf_counter()
-        results = inspector.inspect_many(paths, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth)
+        results = inspector.inspect_many(
+            paths, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth
+        )
         if annotate:
             from pvedge.annotation import saving_pictures
 
             results = saving_pictures(results, paths, annotate, bit_depth=bit_depth)
         # On a terminal the rows themselves show the progress.
-        counts = print_results(track(results, "Inspecting", len(paths), show=not sys.stdout.isatty()), as_json)
-        took = f"{time.perf_counter() - started:.2f} s, {inspector.backend.name} on {inspector.backend.device}"
+        counts = print_results(
+            track(results, "Inspecting", len(paths), show=not sys.stdout.isatty()), as_json
+        )
+        took = (
+            f"{time.perf_counter() - started:.2f} s, {inspector.backend.name} on {inspector.backend.device}"
+        )
     note(f"{counted(len(paths), 'photo')}: {tally(counts)} ({took})")
     sys.exit(worst(counts) != "normal")
 
@@ -80,10 +86,18 @@ def tally(counts: Counter[Verdict]) -> str:
 def _rows(result: Result) -> list[str]:
     tablets = result.tablets
     top = max((tablet.score for tablet in tablets if tablet.score is not None), default=None)
-    rows = [_row(coloured(result.verdict, 9), top, str(len(tablets)), printable(result.source), result.reason)]
+    rows = [
+        _row(coloured(result.verdict, 9), top, str(len(tablets)), printable(result.source), result.reason)
+    ]
     if len(tablets) > 1:
         rows += [
-            _row(coloured(tablet.verdict, 9), tablet.score, "", f"  #{number} at {list(tablet.box)}", tablet.reason)
+            _row(
+                coloured(tablet.verdict, 9),
+                tablet.score,
+                "",
+                f"  #{number} at {list(tablet.box)}",
+                tablet.reason,
+            )
             for number, tablet in enumerate(tablets, 1)
             if tablet.verdict != "normal"
         ]

@@ -19,7 +19,9 @@ from pvedge.progress import track
 
 @click.command()
 @options.photos
-@click.option("--crops", metavar="DIR", type=options.PATH, help="Write each tablet to DIR, at full resolution.")
+@click.option(
+    "--crops", metavar="DIR", type=options.PATH, help="Write each tablet to DIR, at full resolution."
+)
 @options.bit_depth
 @options.as_json
 def locate(photos: tuple[Path, ...], crops: Path | None, bit_depth: int | None, as_json: bool) -> None:

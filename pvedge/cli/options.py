@@ -33,19 +33,31 @@ def _box(_ctx: click.Context, _option: click.Parameter, text: str | None) -> tup
 
 model = click.argument("model", type=PATH)
 photos = click.argument("photos", metavar="PHOTO...", nargs=-1, required=True, type=PATH)
-output = click.option("-o", "--output", metavar="MODEL", required=True, type=PATH, help="The model file to write.")
+output = click.option(
+    "-o", "--output", metavar="MODEL", required=True, type=PATH, help="The model file to write."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-backend = click.option("--backend", default="auto", help="What runs the model; `pvedge info` lists the choices.")
-threads = click.option("--threads", type=COUNT, metavar="N", help="CPU threads.  [default: every usable core]")
+backend = click.option(
+    "--backend", default="auto", help="What runs the model; `pvedge info` lists the choices."
+)
+threads = click.option(
+    "--threads", type=COUNT, metavar="N", help="CPU threads.  [default: every usable core]"
+)
 annotate = click.option("--annotate", metavar="DIR", type=PATH, help="Write marked-up pictures to DIR.")
 bit_depth = click.option(
     "--bit-depth", type=click.IntRange(8, 16), help="Bits that the camera fills in a 16-bit file, such as 12."
 )
 view = _together(
     click.option("--cropped", is_flag=True, help="Each photo is one tablet already."),
-    click.option("--region", metavar="X0,Y0,X1,Y1", callback=_box, help="A fixed rig's box around the tablet."),
+    click.option(
+        "--region", metavar="X0,Y0,X1,Y1", callback=_box, help="A fixed rig's box around the tablet."
+    ),
 )
 class_names = _together(
-    click.option("--normal", metavar="NAME", multiple=True, help="A folder or label that means good tablets."),
-    click.option("--defective", metavar="NAME", multiple=True, help="A folder or label that means bad tablets."),
+    click.option(
+        "--normal", metavar="NAME", multiple=True, help="A folder or label that means good tablets."
+    ),
+    click.option(
+        "--defective", metavar="NAME", multiple=True, help="A folder or label that means bad tablets."
+    ),
 )

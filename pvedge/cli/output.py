@@ -50,5 +50,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: i
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [cell + gaps[column] if column < left else gaps[column] + cell for column, cell in enumerate(line)]
+        cells = [
+            cell + gaps[column] if column < left else gaps[column] + cell for column, cell in enumerate(line)
+        ]
         click.secho("  ".join(cells).rstrip(), bold=number == 0)

@@ -7,7 +7,8 @@ from typing import Any
 from pvedge.imaging import Photo, Pixels, Source, open_photo
 from pvedge.imaging.naming import source_name
 from pvedge.locating.crops import NO_TABLET, Sighting
-from pvedge.locating.locator import Located, Locator
+from pvedge.locating.located import Located
+from pvedge.locating.locator import Locator
 from pvedge.locating.quality import retake_reason
 from pvedge.modelfile import Geometry, Limits
 
@@ -27,7 +28,10 @@ class Locations:
 
     def to_json(self) -> dict[str, Any]:
         """The locations as `--json` prints them."""
-        found = {"tablets": list(map(_to_json, self.tablets)), "uncertain": list(map(_to_json, self.uncertain))}
+        found = {
+            "tablets": list(map(_to_json, self.tablets)),
+            "uncertain": list(map(_to_json, self.uncertain)),
+        }
         return vars(self) | found
 
 

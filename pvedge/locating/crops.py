@@ -1,13 +1,17 @@
 """From a photo to the crops that a model scores: the one path of training, teaching and inspection."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.imaging import Box, Photo, Pixels, Window
-from pvedge.locating.locator import Located, Locator
+from pvedge.locating.located import Located
+from pvedge.locating.locator import Locator
 from pvedge.locating.quality import retake_reason
 from pvedge.modelfile import Geometry, Limits
 
@@ -63,6 +67,8 @@ class Sighting:
             return _box_window(self.box)
         if geometry.framing == "upright":
             return _upright(_box_window(self.located.box), geometry)
+        if geometry.framing == "fitted" and geometry.width == geometry.height:
+            return _level(_circumscribed(self.located.outline), geometry)
         return _level(self.located.window, geometry)
 
     def crop(self, photo: Photo, geometry: Geometry) -> Pixels:
@@ -70,7 +76,11 @@ class Sighting:
         size = (geometry.width, geometry.height)
         if self._is_whole_box(geometry):
             return photo.squash(size, self.box)
-        return photo.sample(self.window(geometry), size)
+        window = self.window(geometry)
+        pixels = photo.sample(window, size)
+        if geometry.framing == "fitted" and self.located:
+            return _blacked_out(pixels, window, self.located.outline)
+        return pixels
 
     def _is_whole_box(self, geometry: Geometry) -> bool:
         # A model made from located tablets has never seen a squashed picture, so it gets its own framing
@@ -126,3 +136,25 @@ def _level(tight: Window, geometry: Geometry) -> Window:
         scale = max(width / geometry.width, height / geometry.height)
         width, height = scale * geometry.width, scale * geometry.height
     return Window(tight.cx, tight.cy, width, height, tight.angle_deg)
+
+
+def _circumscribed(outline: NDArray[np.float32]) -> Window:
+    """The square around the outline's centre of area that holds it at any angle."""
+    middle = outline.mean(axis=0, dtype=float)
+    a, b = outline - middle, np.roll(outline, -1, axis=0) - middle
+    areas = np.abs(a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]) + 1e-9
+    centre = middle + areas @ (a + b) / (3 * areas.sum())
+    side = 2 * float(np.linalg.norm(outline - centre, axis=1).max())
+    return Window(float(centre[0]), float(centre[1]), side, side)
+
+
+def _blacked_out(pixels: Pixels, window: Window, outline: NDArray[np.float32]) -> Pixels:
+    """0 outside the outline and at least 1 inside, so that the graph can tell tablet from table."""
+    height, width, _ = pixels.shape
+    cos, sin = math.cos(math.radians(window.angle_deg)), math.sin(math.radians(window.angle_deg))
+    level = (outline - (window.cx, window.cy)) @ np.array([[cos, -sin], [sin, cos]])
+    points = level * (width / window.width) + (width / 2, height / 2)
+    inside = Image.new("RGB", (width, height))
+    ImageDraw.Draw(inside).polygon(points.ravel().tolist(), fill=(1, 1, 1))
+    ones = np.asarray(inside)
+    return np.asarray(np.maximum(pixels, ones) * ones, np.uint8)

@@ -98,7 +98,9 @@ def _read(archive: zipfile.ZipFile, keep_weights: bool) -> Model:
     return Model(
         manifest=manifest,
         graph=members[GRAPH],
-        locator={name.removeprefix(LOCATOR): data for name, data in members.items() if name.startswith(LOCATOR)},
+        locator={
+            name.removeprefix(LOCATOR): data for name, data in members.items() if name.startswith(LOCATOR)
+        },
         self_test=SelfTest(np.frombuffer(members[CROPS], np.uint8).reshape(shape), contents.self_test_scores),
         weights=members.get(WEIGHTS) or None,
     )

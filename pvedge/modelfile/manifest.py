@@ -8,7 +8,7 @@ from pvedge.modelfile.evidence import Evidence
 from pvedge.modelfile.limits import Limits
 from pvedge.modelfile.optimization import Optimization
 from pvedge.modelfile.teaching import Teaching
-from pvedge.modelfile.training import Network, Training
+from pvedge.modelfile.training import Network, Rows, Training
 
 FORMAT_VERSION = 1
 
@@ -43,6 +43,13 @@ class Thresholds(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not 0 <= self.review <= self.defective <= 1:
             raise ValueError("thresholds must satisfy 0 <= review <= defective <= 1")
+
+    def rows(self) -> Rows:
+        """Names and texts, for a table."""
+        yield (
+            "thresholds",
+            f"defective from {self.defective:.3f}, review from {self.review:.3f} ({self.origin})",
+        )
 
 
 PAPER_THRESHOLDS = Thresholds(defective=0.40, review=0.30, origin="the PharmaVision paper")

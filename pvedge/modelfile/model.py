@@ -22,7 +22,9 @@ class SelfTest:
     @classmethod
     def choose(cls, crops: NDArray[np.uint8], scores: NDArray[np.floating], threshold: float) -> "SelfTest":
         """The lowest and highest scoring crops, and the one nearest the threshold, where drift shows most."""
-        chosen = sorted({int(scores.argmin()), int(np.abs(scores - threshold).argmin()), int(scores.argmax())})
+        chosen = sorted(
+            {int(scores.argmin()), int(np.abs(scores - threshold).argmin()), int(scores.argmax())}
+        )
         return cls(crops[chosen], tuple(scores[chosen].tolist()))
 
 
@@ -40,6 +42,12 @@ class Model:
     self_test: SelfTest
     weights: bytes | None = field(default=None, repr=False)
     """safetensors, for a trained model that was loaded with them."""
+
+    def __post_init__(self) -> None:
+        # However a model is loaded or changed, it holds no evidence that was measured on another.
+        current = tuple(each for each in self.manifest.evidence if each.digest == self.digest)
+        if current != self.manifest.evidence:
+            object.__setattr__(self, "manifest", msgspec.structs.replace(self.manifest, evidence=current))
 
     @cached_property
     def digest(self) -> str:

@@ -1,0 +1,44 @@
+"""`pvedge teach`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pvedge.cli import options
+from pvedge.cli.output import note, print_facts
+from pvedge.imaging import find_photos
+
+
+@click.command()
+@click.argument("good", metavar="GOOD...", nargs=-1, required=True, type=options.PATH)
+@options.output
+@click.option(
+    "--defective",
+    metavar="DIR",
+    multiple=True,
+    type=options.PATH,
+    help="Bad photos to check the threshold on.",
+)
+@options.view
+@options.bit_depth
+@options.threads
+def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **choices: Any) -> None:
+    """Make a model from photos of five or more good tablets. GOOD may be a folder, or one photo of a tray.
+
+    Exits 1 if a --defective photo would come out normal.
+    """
+    from pvedge import teaching
+
+    lesson = teaching.teach(
+        find_photos(good), output, defective=find_photos(defective), progress=True, **choices
+    )
+    for name, reason in lesson.left_out:
+        note(f"Left out {name} ({reason})")
+    print_facts([("model", str(output)), *lesson.manifest.thresholds.rows(), *lesson.teaching.rows()])
+    for name in lesson.missed:
+        note(
+            f"Missed: {name} comes out normal. Photograph closer or add good tablets, or use `pvedge train`."
+        )
+    sys.exit(bool(lesson.missed))

@@ -1,0 +1,34 @@
+"""Several photos, given in any of the ways that one can be."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from pvedge.imaging.finding import find_photos
+from pvedge.imaging.frames import Frame
+from pvedge.imaging.photo import Photo
+from pvedge.imaging.reading import Source
+
+Sources = Source | Iterable[Source]
+
+
+def each_source(sources: Sources) -> Iterator[Source]:
+    """Folders as their photos, and arrays as copies: a camera may refill its buffer while a frame waits."""
+    alone = isinstance(
+        sources, str | os.PathLike | bytes | bytearray | memoryview | Image.Image | Frame | Photo
+    )
+    if alone or (isinstance(sources, np.ndarray) and sources.ndim < 4):
+        sources = [sources]  # type: ignore[list-item]
+    for source in sources:  # type: ignore[union-attr]
+        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+            yield from find_photos([source])
+        elif isinstance(source, Frame):
+            yield replace(source, pixels=source.pixels.copy())
+        elif isinstance(source, np.ndarray):
+            yield source.copy()
+        else:
+            yield source  # type: ignore[misc]

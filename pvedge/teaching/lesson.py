@@ -1,0 +1,171 @@
+"""Teaching a model from good tablets."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
+from pvedge.datasets import NORMAL, DatasetOptions
+from pvedge.datasets.names import Vocabulary
+from pvedge.errors import DatasetError
+from pvedge.files import StrPath, check_writable
+from pvedge.imaging import Box, Pixels, Source
+from pvedge.imaging.sources import Sources, each_source
+from pvedge.locating import embedded_graphs
+from pvedge.locating.crops import View
+from pvedge.modelfile import Geometry, Manifest, Model, SeenImage, SelfTest, library_versions, save_model
+from pvedge.modelfile.teaching import Teaching
+from pvedge.teaching.batch import LIMITS, Gatherer, Shot, Specimen
+from pvedge.teaching.features import Floats, extract
+from pvedge.teaching.graphs import as_score, taught_graph
+from pvedge.teaching.survey import FEWEST_PEERS, banks, survey
+from pvedge.teaching.thresholds import Trial, flagged, from_good, try_on_defects
+
+FEWEST_TABLETS = 5
+UNLIKE = "unlike the others: damaged, another product, or the only one that shows this face"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What `teach` made."""
+
+    manifest: Manifest
+    teaching: Teaching
+    left_out: tuple[tuple[str, str], ...]
+    """The name of each photo or tablet that was not used, and why."""
+    missed: tuple[str, ...]
+    """The `defective` photos that the model calls normal."""
+
+
+def teach(
+    good: Sources,
+    output: StrPath,
+    *,
+    defective: Sources = (),
+    cropped: bool = False,
+    region: Box | None = None,
+    bit_depth: int | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Lesson:
+    """Write a model that knows one product from five or more `good` tablets, in any number of photos.
+
+    The thresholds come from the good tablets, each scored without itself. `defective` photos check them.
+    """
+    check_writable(output)
+    gatherer = Gatherer(View(cropped, region), bit_depth, threads, progress)
+    sources, bad_sources = list(each_source(good)), list(each_source(defective))
+    _refuse_labelled_defects(sources)
+    geometry, shots = gatherer.gather(sources, identify=True)
+    specimens, left_out = _usable(shots)
+    _check_count(len(specimens), FEWEST_TABLETS, left_out)
+
+    features = extract([each.crop for each in specimens], threads, progress)
+    found = survey(features, geometry, np.ones(len(specimens), bool), threads)
+    kept = found.peers & (found.distances < found.limit)
+    left_out += [(each.name, UNLIKE) for each, keep in zip(specimens, kept, strict=True) if not keep]
+    _check_count(int(kept.sum()), FEWEST_PEERS, left_out[::-1])
+
+    good_scores = np.sort(as_score(found.distances[kept]))
+    spots, face = banks(features, geometry, kept)
+    graph = taught_graph(geometry, features.level, spots, face, found.face_weight)
+    model = _model(graph, geometry, good_scores, specimens[int(found.distances.argmin())].crop, shots)
+    trial = (
+        try_on_defects(model, bad_sources, gatherer, good_scores)
+        if bad_sources
+        else Trial(model.manifest.thresholds)
+    )
+    teaching = Teaching(
+        good_scores=tuple(good_scores.astype(float).round(4).tolist()),
+        flagged_good=flagged(good_scores, trial.thresholds),
+        left_out=len(left_out),
+        defective_photos=len(trial.seen),
+        defective_caught=len(trial.seen) - len(trial.missed),
+    )
+    seen = (*model.manifest.seen, *trial.seen)
+    manifest = msgspec.structs.replace(
+        model.manifest, thresholds=trial.thresholds, teaching=teaching, seen=seen
+    )
+    save_model(replace(model, manifest=manifest), output)
+    return Lesson(manifest, teaching, (*left_out, *trial.unusable), trial.missed)
+
+
+def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
+    """Given the top of a dataset, a model would learn its defects as good."""
+    folders = sorted(
+        {Path(each).absolute().parent for each in sources if isinstance(each, str | os.PathLike)}
+    )
+    shared = len(os.path.commonprefix([folder.parts for folder in folders]))
+    vocabulary = Vocabulary(DatasetOptions())
+    for folder in folders:
+        if any(
+            vocabulary.label(name) not in (None, NORMAL) for name in (folder.name, *folder.parts[shared:])
+        ):
+            raise DatasetError(
+                f"{folder} is named as holding defects: teach from good photos only, and give these as --defective"
+            )
+
+
+def _usable(shots: Sequence[Shot]) -> tuple[list[Specimen], list[tuple[str, str]]]:
+    specimens, left_out, first_names = [], [], {}
+    for shot in shots:
+        if shot.fault:
+            left_out.append((shot.name, shot.fault))
+        elif shot.sha256 in first_names:  # A copy would vouch for its original.
+            left_out.append((shot.name, f"a copy of {first_names[shot.sha256]}"))
+        else:
+            first_names[shot.sha256] = shot.name
+            for each in shot.specimens:
+                if fault := each.fault or (each.sighting.is_fragment(LIMITS) and "a broken piece"):
+                    left_out.append((each.name, fault))
+                else:
+                    specimens.append(each)
+    return specimens, left_out
+
+
+def _check_count(count: int, fewest: int, left_out: Sequence[tuple[str, str]]) -> None:
+    if count < fewest:
+        example = f" ({len(left_out)} left out, such as {': '.join(left_out[0])})" if left_out else ""
+        raise DatasetError(
+            f"teaching needs at least {FEWEST_TABLETS} good tablets, and found {count}{example}: add photos"
+        )
+
+
+def _model(
+    graph: bytes, geometry: Geometry, good_scores: Floats, crop: Pixels, shots: Sequence[Shot]
+) -> Model:
+    manifest = Manifest(
+        kind="taught",
+        labels=(),
+        geometry=geometry,
+        thresholds=from_good(good_scores),
+        limits=LIMITS,
+        precision="fp32",
+        versions=library_versions("onnx"),
+        seen=tuple(_seen(shots)),
+    )
+    crops = np.stack(list(_test_crops(crop)))
+    model = Model(manifest, graph, embedded_graphs(), SelfTest(crops, ()))
+    with closing(OnnxRuntimeBackend(model, threads=1)) as backend:
+        scores = backend.run(crops).score
+    return replace(model, self_test=SelfTest.choose(crops, scores, manifest.thresholds.defective))
+
+
+def _test_crops(crop: Pixels) -> Iterator[Pixels]:
+    """A good crop with ever stronger marks, so that the self-test has scores on both sides of the threshold."""
+    y, x = crop.shape[0] // 2, crop.shape[1] // 3
+    for strength in (0, 0.1, 0.2, 0.4, 1):
+        marked = crop.copy()
+        spot = marked[y - 5 : y + 5, x - 5 : x + 5]
+        spot[:] = spot + strength * (np.where(spot < 128, 255, 1) - spot)
+        yield marked
+
+
+def _seen(shots: Sequence[Shot]) -> Iterator[SeenImage]:
+    for shot in {shot.sha256: shot for shot in shots if shot.specimens}.values():
+        yield SeenImage(sha256=shot.sha256, fingerprint=shot.fingerprint, role="taught", labels=(NORMAL,))

@@ -1,0 +1,94 @@
+"""Scoring each tablet of a batch against the others, and telling which do not belong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pvedge.backends.onnx_runtime import open_session
+from pvedge.modelfile import Geometry
+from pvedge.parallel import ordered_map
+from pvedge.teaching.bank import Bank, zones
+from pvedge.teaching.features import Features, Floats
+from pvedge.teaching.graphs import cell_places, comparison_graph
+
+Mask = NDArray[np.bool_]
+
+FEWEST_PEERS = 4
+
+_FOLDS = 6
+_OUTLIER_DEVIATIONS = 4.0
+_LEAST_DEVIATION = 0.05  # Of the log distance: near-identical tablets must not make the next an outlier.
+_FACE_ROOM = 1.5  # The face as a whole counts from this multiple of the most that good faces differ.
+_MOST_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Each tablet's distance from a bank of `peers` that was built without it."""
+
+    distances: Floats
+    heat: Floats
+    limit: float
+    """The distance from which a tablet is an outlier."""
+    peers: Mask
+    face_weight: float
+
+
+def survey(features: Features, geometry: Geometry, trusted: Mask, threads: int | None) -> Survey:
+    """Outliers leave the bank round by round, since two like defects would vouch for each other."""
+    patches, summaries = _zoned(features, geometry)
+    peers = trusted
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        cells, spots = _against_peers(patches, peers, threads)
+        _, faces = _against_peers(summaries, peers, threads)
+        limit = _limit(spots[trusted])
+        usual_spot = spots[trusted & (spots < limit)].max()
+        usual_face = faces[trusted & (faces < _FACE_ROOM * _limit(faces[trusted]))].max()
+        face_weight = float(usual_spot / (_FACE_ROOM * usual_face + 1e-6))
+        distances = np.maximum(spots, face_weight * faces)
+        remaining = peers & (distances < limit)
+        if not (rounds_left and FEWEST_PEERS <= remaining.sum() < peers.sum()):
+            break
+        peers = remaining
+    return Survey(distances, cells[:, cell_places(geometry)], limit, peers, face_weight)
+
+
+def banks(features: Features, geometry: Geometry, members: Mask) -> list[Bank]:
+    """The bank of the `members`' patches, and that of their whole faces."""
+    return [_bank(zoned, members) for zoned in _zoned(features, geometry)]
+
+
+def _zoned(features: Features, geometry: Geometry) -> tuple[Floats, Floats]:
+    """Indexed by tablet, view, zone, patch and channel. A face's summary is the one patch of one zone."""
+    return features.patches.take(zones(geometry), axis=2), features.summary[:, :, None, None]
+
+
+def _bank(zoned: Floats, members: Mask) -> Bank:
+    by_zone = np.moveaxis(zoned, 2, 0).compress(members, axis=1)
+    return Bank.of(by_zone.reshape(len(by_zone), -1, zoned.shape[-1]))
+
+
+def _against_peers(zoned: Floats, peers: Mask, threads: int | None) -> tuple[Floats, Floats]:
+    """Every bank is built afresh without its fold. One merely stripped of a tablet's entries flatters it."""
+    session = open_session(comparison_graph(zoned.shape[2] * zoned.shape[3]), threads=1)
+    folds = peers.cumsum() % _FOLDS
+
+    def compare(fold: int) -> dict[int, list[Floats]]:
+        bank = vars(_bank(zoned, peers & (folds != fold)))
+        members = np.flatnonzero(folds == fold).tolist()
+        return {index: session.run(None, {"zoned": zoned[index, :1], **bank}) for index in members}
+
+    outputs = {}
+    for compared in ordered_map(compare, set(folds.tolist()), threads):
+        outputs.update(compared)
+    cells, worst = map(np.concatenate, zip(*(outputs[index] for index in sorted(outputs)), strict=True))
+    return cells, worst
+
+
+def _limit(distances: Floats) -> float:
+    """Far beyond the spread of the majority, which the outliers themselves cannot widen."""
+    logs = np.log(distances + 1e-3)
+    middle = np.median(logs)
+    deviation = max(1.4826 * float(np.median(np.abs(logs - middle))), _LEAST_DEVIATION)
+    return float(np.exp(middle + _OUTLIER_DEVIATIONS * deviation))

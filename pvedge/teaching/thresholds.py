@@ -1,0 +1,88 @@
+"""A taught model's thresholds: from its good tablets, and checked on whatever bad ones there are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from pvedge.datasets import DEFECTIVE
+from pvedge.errors import PhotoError
+from pvedge.imaging import Source, open_photo
+from pvedge.imaging.fingerprint import fingerprint
+from pvedge.imaging.naming import source_name, source_sha256
+from pvedge.inspector import Inspector
+from pvedge.modelfile import Model, SeenImage, Thresholds
+from pvedge.parallel import ordered_map
+from pvedge.results import Result
+from pvedge.teaching.batch import Gatherer
+from pvedge.teaching.features import Floats
+
+_FLAGGED_SHARE = 0.03
+_MOST_FLAGGED_SHARE = 0.1  # What catching a known defect may cost.
+_BAND = 0.05
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The thresholds after a check on defective photos."""
+
+    thresholds: Thresholds
+    seen: tuple[SeenImage, ...] = ()
+    missed: tuple[str, ...] = ()
+    unusable: tuple[tuple[str, str], ...] = ()
+
+
+def from_good(scores: Floats) -> Thresholds:
+    """Of n ascending scores, a new good tablet reaches the k-th highest with chance k / (n + 1)."""
+    review = float(scores[-max(int(_FLAGGED_SHARE * (len(scores) + 1)), 1)])
+    defective = min(max(review + _BAND, float(scores[-1]) + _BAND / 3), 1)
+    origin = f"{len(scores)} good tablets, each scored without itself"
+    return Thresholds(defective=defective, review=review, origin=origin)
+
+
+def flagged(scores: Floats, thresholds: Thresholds) -> int:
+    """How many of the good tablets would not be normal."""
+    return sum(score >= thresholds.review for score in scores.tolist())
+
+
+def try_on_defects(model: Model, sources: Sequence[Source], gatherer: Gatherer, good_scores: Floats) -> Trial:
+    """Inspect defective photos, and widen the review band to catch those missed if few good tablets pay."""
+    view = gatherer.view
+
+    def inspect(source: Source) -> tuple[Result, SeenImage] | str:
+        try:
+            photo = open_photo(source, bit_depth=gatherer.bit_depth)
+        except PhotoError as error:
+            return str(error)
+        result = inspector.inspect(photo, cropped=view.cropped, region=view.region)
+        if result.verdict == "retake":
+            return str(result.reason)
+        sha256 = source_sha256(source, photo)
+        return result, SeenImage(
+            sha256=sha256, fingerprint=fingerprint(photo), role="thresholded", labels=(DEFECTIVE,)
+        )
+
+    with Inspector(model, "onnxruntime", threads=1) as inspector:
+        outcomes = list(
+            zip(map(source_name, sources), ordered_map(inspect, sources, gatherer.threads), strict=True)
+        )
+    judged = [(name, *outcome) for name, outcome in outcomes if not isinstance(outcome, str)]
+    passed = [
+        (name, max(tablet.score or 0 for tablet in result.tablets))
+        for name, result, _ in judged
+        if result.verdict == "normal"
+    ]
+    thresholds = model.manifest.thresholds
+    floor = float(good_scores[-int(_MOST_FLAGGED_SHARE * len(good_scores)) - 1])
+    if within_reach := [score for _, score in passed if score > floor]:
+        review = (
+            min(within_reach) + float(good_scores[good_scores < min(within_reach)].max(initial=floor))
+        ) / 2
+        origin = f"{thresholds.origin}; review lowered to catch {len(within_reach)} known defective"
+        thresholds = msgspec.structs.replace(thresholds, review=review, origin=origin)
+    return Trial(
+        thresholds,
+        seen=tuple(seen for _, _, seen in judged),
+        missed=tuple(name for name, score in passed if score < thresholds.review),
+        unusable=tuple((name, outcome) for name, outcome in outcomes if isinstance(outcome, str)),
+    )
