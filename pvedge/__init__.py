@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from pvedge.annotation import annotate as annotate
     from pvedge.bench import benchmark as benchmark
     from pvedge.description import describe as describe
+    from pvedge.evaluation import choose_threshold as choose_threshold
+    from pvedge.evaluation import evaluate as evaluate
+    from pvedge.evaluation import write_predictions as write_predictions
     from pvedge.imaging import Frame as Frame
     from pvedge.imaging import read_image as read_image
     from pvedge.inspector import Inspector as Inspector
     from pvedge.locating.api import locate as locate
+    from pvedge.report import write_report as write_report
     from pvedge.results import Result as Result
     from pvedge.results import Tablet as Tablet
     from pvedge.teaching import screen as screen
@@ -30,13 +34,17 @@ _HOMES = {
     "Tablet": "results",
     "annotate": "annotation",
     "benchmark": "bench",
+    "choose_threshold": "evaluation",
     "describe": "description",
+    "evaluate": "evaluation",
     "import_checkpoint": "training",
     "locate": "locating.api",
     "read_image": "imaging",
     "screen": "teaching",
     "teach": "teaching",
     "train": "training",
+    "write_predictions": "evaluation",
+    "write_report": "report",
 }
 
 __all__ = ["PvedgeError", *_HOMES]

@@ -21,6 +21,13 @@ def check_writable(path: StrPath) -> None:
         raise PvedgeError(f"cannot write {path}: {folder} is not a writable folder; choose another place")
 
 
+def check_output(output: StrPath, *inputs: StrPath | None) -> None:
+    """As `check_writable`, and refuse to overwrite one of the job's own inputs."""
+    check_writable(output)
+    if any(os.path.realpath(each) == os.path.realpath(output) for each in inputs if each):
+        raise PvedgeError(f"{output} is an input too, and would be overwritten: choose another name")
+
+
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """A binary file that appears at `path` whole, or not at all. Missing folders are made."""

@@ -1,0 +1,148 @@
+"""`pvedge evaluate`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pvedge import evaluation
+from pvedge.cli import options
+from pvedge.cli.output import counted, note, print_facts, print_json, print_table, printable
+from pvedge.datasets.samples import SPLITS
+from pvedge.errors import PvedgeError
+from pvedge.evaluation import Evaluation, Run, tables
+from pvedge.evaluation.answer import Answer
+from pvedge.evaluation.source import EVERY_SPLIT
+from pvedge.evaluation.tablets import CONFIDENCE
+from pvedge.files import check_output
+
+_NAMED_AT_MOST = 10
+
+models = click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=options.PATH)
+confidence = click.option(
+    "--confidence", default=CONFIDENCE, metavar="LEVEL", help="Of each one-sided bound."
+)
+split_choice = click.Choice([*SPLITS, EVERY_SPLIT])
+
+
+@click.command()
+@models
+@click.option(
+    "--data",
+    required=True,
+    multiple=True,
+    metavar="DATA",
+    type=options.PATH,
+    help="A folder, a zip or a CSV. Repeat to compare with the first.",
+)
+@click.option("--split", type=split_choice, help="The part of DATA to use.  [default: the most held-out]")
+@click.option("--report", metavar="FILE.html", type=options.PATH, help="Write a self-contained report.")
+@click.option("--predictions", metavar="FILE.csv", type=options.PATH, help="Write a row for each photo.")
+@click.option("--require", multiple=True, metavar="TEST", help="Exit 1 unless proven, as 'recall>=0.95'.")
+@confidence
+@click.option("--record", is_flag=True, help="Store the evidence in the model file.")
+@click.option("--by", multiple=True, metavar="COLUMN", help="Break down by a CSV column, subfolder or label.")
+@click.option(
+    "--min-confidence", default=0.0, metavar="P", help="A top probability under P is not classified."
+)
+@options.view
+@options.class_names
+@options.backend
+@options.threads
+@options.bit_depth
+@options.as_json
+def evaluate(
+    models: tuple[Path, ...],
+    data: tuple[Path, ...],
+    report: Path | None,
+    predictions: Path | None,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Measure models on labelled photos that they have not seen.
+
+    Several models are compared in pairs. Exits 1 if a requirement is not proven.
+    """
+    for output in filter(None, (report, predictions)):
+        check_output(output, *models, *data)
+    if report and report == predictions:
+        raise PvedgeError(f"the report and the predictions would both go to {report}: give two names")
+    result = evaluation.evaluate(models, data, progress=True, **choices)
+    for text in dict.fromkeys(text for run in result.runs for text in run.data.notes):
+        note(text)
+    if as_json:
+        for line in result.to_json():
+            print_json(line)
+    else:
+        _print(result)
+    if choices["record"]:
+        note(f"Recorded the evidence in {', '.join(map(str, models))}.")
+    if predictions:
+        evaluation.write_predictions(result, predictions)
+        note(f"Wrote {predictions}.")
+    if report:
+        from pvedge.report import write_report
+
+        write_report(result, report, progress=True)
+        note(f"Wrote {report}.")
+    sys.exit(not result.passed)
+
+
+def _print(result: Evaluation) -> None:
+    for index, run in enumerate(result.runs):
+        click.echo("\n" * bool(index), nl=False)
+        _print_run(run)
+    if len(result.runs) > 1:
+        for table in (tables.overview_table, tables.pairs_table, tables.drops_table):
+            _print_table(table(result))
+    for run in result.runs:
+        for check in run.checks:
+            where = f"{run.model} on {run.data}: " if len(result.runs) > 1 else ""
+            click.secho(f"\n{printable(where)}{check}", fg="green" if check.met else "red", bold=True)
+
+
+def _print_run(run: Run) -> None:
+    metrics, answer = run.metrics, Answer(run.metrics)
+    counts, thresholds = metrics.counts, run.manifest.thresholds
+    speed = f", {metrics.mean_ms:.1f} ms a photo" if metrics.mean_ms else ""
+    print_facts(
+        [
+            ("model", run.model),
+            ("threshold", f"{thresholds.defective:.4g}; review from {thresholds.review:.4g}"),
+            ("data", f"{run.data}: {counted(counts.total, 'unseen photo')}"),
+            ("backend", f"{run.backend.name} on {run.backend.device}{speed}"),
+            ("counts", f"tp {counts.tp:,}, fn {counts.fn:,}, fp {counts.fp:,}, tn {counts.tn:,}"),
+        ]
+    )
+    click.echo()
+    for headline, detail in ((answer.misses, answer.misses_detail), (answer.rejects, answer.rejects_detail)):
+        click.echo(f"{click.style(headline, bold=True)} {detail}".rstrip())
+    if answer.in_production:
+        click.echo(answer.in_production)
+    _print_table(tables.metrics_table(metrics))
+    _print_table(tables.classes_table(run.classes))
+    for column in run.columns:
+        _print_table(tables.breakdown_table(column, run.breakdown(column)))
+    _print_photos(
+        "Retakes, counted as errors", [(each.sample.name, str(each.reason)) for each in run.retakes]
+    )
+    _print_photos("Seen before, so left out", [(each.sample.name, str(each.seen)) for each in run.left_out])
+    _print_photos("Labels to check", [(each.observation.sample.name, str(each)) for each in run.suspects])
+
+
+def _print_table(table: tables.Table) -> None:
+    if table.rows:
+        click.echo()
+        print_table(table.header, table.rows, left=table.words)
+
+
+def _print_photos(title: str, photos: Sequence[tuple[str, str]]) -> None:
+    if not photos:
+        return
+    click.secho(f"\n{title}: {len(photos):,}", bold=True)
+    for name, remark in photos[:_NAMED_AT_MOST]:
+        click.echo(f"  {printable(name)}  {click.style(printable(remark), dim=True)}")
+    if len(photos) > _NAMED_AT_MOST:
+        click.echo(f"  and {len(photos) - _NAMED_AT_MOST:,} more, which --json lists")

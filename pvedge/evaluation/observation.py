@@ -1,0 +1,74 @@
+"""What one model made of one labelled photo."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pvedge.datasets import Sample
+from pvedge.decision import Verdict
+from pvedge.results import Tablet
+
+
+@dataclass(frozen=True)
+class Seen:
+    """How a photo shaped the model."""
+
+    role: str
+    copy: bool
+    """Recognised by its looks: the file was resaved or resized."""
+
+    def __str__(self) -> str:
+        return f"a copy of a photo {self.role} on" if self.copy else f"{self.role} on"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Observation:
+    """A photo's label beside its verdict."""
+
+    sample: Sample
+    sha256: str
+    fingerprint: bytes = field(repr=False)
+    """Empty if the file is unreadable."""
+    verdict: Verdict
+    reason: str | None
+    tablet: Tablet | None = None
+    """The highest scoring tablet that needs no retake; failing that, any."""
+    tablets: int = 0
+    all_judged: bool = False
+    """There is a tablet, and none needs a retake."""
+    elapsed_ms: float = 0.0
+    seen: Seen | None = None
+
+    @property
+    def readable(self) -> bool:
+        return bool(self.fingerprint)
+
+    @property
+    def label(self) -> str:
+        return joined(self.sample.labels)
+
+    @property
+    def score(self) -> float | None:
+        """The worst tablet's. None when no score can be trusted."""
+        return self.tablet.score if self.tablet and self.tablet.verdict != "retake" else None
+
+    @property
+    def rank(self) -> float:
+        """The score as metrics count it: a retake is on the wrong side of every threshold."""
+        if not (self.sample.defective or self.all_judged):
+            return math.inf
+        return -math.inf if self.score is None else self.score
+
+
+def joined(labels: Sequence[str]) -> str:
+    """One name for a photo's labels."""
+    return " + ".join(labels)
+
+
+def ranks_and_truth(observations: Sequence[Observation]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each photo's `rank`, and whether it is labelled defective."""
+    ranks = np.array([each.rank for each in observations], dtype=float)
+    return ranks, np.array([each.sample.defective for each in observations], dtype=bool)

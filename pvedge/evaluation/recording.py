@@ -1,0 +1,60 @@
+"""Writing into a model file what was found out about it."""
+
+import dataclasses
+import hashlib
+from collections.abc import Sequence
+
+import msgspec
+
+from pvedge.errors import ModelError
+from pvedge.evaluation.run import Run
+from pvedge.modelfile import Model, library_versions, load_model, save_model
+from pvedge.modelfile.evidence import Evidence
+from pvedge.modelfile.training import Figure
+from pvedge.statistics import Estimate
+
+
+def reload(path: str, digest: str) -> Model:
+    """The whole model, weights included, provided that it is still the one that was measured."""
+    model = load_model(path)
+    if model.digest != digest:
+        raise ModelError(f"{path} was replaced while it was being measured: run the command again")
+    return model
+
+
+def record_evidence(runs: Sequence[Run]) -> None:
+    """Add each run to its model's file, in place of an earlier record of the same measurement."""
+    for path, digest in {run.model: run.digest for run in runs}.items():
+        model = reload(path, digest)
+        records = model.manifest.evidence
+        for new in (_evidence(run) for run in runs if run.model == path):
+            records = (*(old for old in records if not new.repeats(old)), new)
+        manifest = msgspec.structs.replace(model.manifest, evidence=records)
+        save_model(dataclasses.replace(model, manifest=manifest), path)
+
+
+def figure(estimate: Estimate) -> Figure | None:
+    """An estimate as a model file stores it."""
+    return None if estimate.value is None else Figure(estimate.value, estimate.low, estimate.high)
+
+
+def _evidence(run: Run) -> Evidence:
+    photos = sorted((each.sha256, each.sample.labels) for each in run.unseen)
+    return Evidence(
+        digest=run.digest,
+        data=run.data.short_name,
+        data_sha256=hashlib.sha256(ascii(photos).encode()).hexdigest(),
+        cropped=run.setup.view.cropped,
+        region=run.setup.view.region,
+        backend=run.backend.name,
+        device=run.backend.device,
+        versions=library_versions() | {run.backend.name: run.backend.version},
+        defective_photos=run.metrics.defective_photos,
+        normal_photos=run.metrics.normal_photos,
+        left_out=len(run.left_out),
+        recall=figure(run.metrics["recall"]),
+        false_rejects=figure(run.metrics["false_reject"]),
+        auroc=figure(run.metrics["auroc"]),
+        missed_tablets=run.missed_tablets,
+        rejected_tablets=run.rejected_tablets,
+    )

@@ -1,0 +1,63 @@
+"""Counting tablets and not photos: ten photos of one tablet are one piece of evidence."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from pvedge.datasets.splitting import linked_groups
+from pvedge.errors import PvedgeError
+from pvedge.evaluation.observation import Observation
+from pvedge.imaging.fingerprint import find_copies
+from pvedge.modelfile.evidence import Proof
+from pvedge.statistics import exact_upper_bound
+
+CONFIDENCE = 0.95
+
+
+def check_confidence(confidence: float) -> None:
+    if not 0.5 <= confidence < 1:
+        raise PvedgeError(f"cannot use a confidence of {confidence}: give one from 0.5 to under 1, as 0.95")
+
+
+def prove(errors: int, tablets: int, confidence: float) -> Proof:
+    at_most = exact_upper_bound(errors, tablets, confidence)
+    return Proof(errors=errors, tablets=tablets, at_most=at_most, confidence=confidence)
+
+
+@dataclass(frozen=True, eq=False)
+class Tablets:
+    """The photos of each tablet. A photo of a tray counts as one, since it has one label."""
+
+    photos: tuple[tuple[Observation, ...], ...]
+
+    @classmethod
+    def of(cls, observations: Sequence[Observation]) -> "Tablets":
+        """Join the photos that the dataset gives to one tablet, and those that are copies of each other."""
+        readable = [each for each in observations if each.readable]
+        prints = [each.fingerprint for each in readable]
+        copies = dict(zip(readable, find_copies(prints, prints), strict=True))
+
+        def keys(each: Observation) -> list[Hashable]:
+            links = [*copies.get(each, ()), *filter(None, (each.sample.tablet, each.fingerprint))]
+            return [(each.sample.defective, link) for link in links]
+
+        groups = linked_groups([keys(each) for each in observations])
+        return cls(tuple(tuple(observations[index] for index in group) for group in groups))
+
+    @property
+    def worst(self) -> list[Observation]:
+        """Each tablet's least favourable photo. What holds for these holds for any one photo of a tablet."""
+        return [
+            (min if group[0].sample.defective else max)(group, key=lambda each: each.rank)
+            for group in self.photos
+        ]
+
+    def ranks(self, *, defective: bool) -> list[float]:
+        return [each.rank for each in self.worst if each.sample.defective == defective]
+
+    def missed(self, threshold: float, confidence: float) -> Proof:
+        ranks = self.ranks(defective=True)
+        return prove(sum(rank < threshold for rank in ranks), len(ranks), confidence)
+
+    def rejected(self, threshold: float, confidence: float) -> Proof:
+        ranks = self.ranks(defective=False)
+        return prove(sum(rank >= threshold for rank in ranks), len(ranks), confidence)

@@ -1,0 +1,219 @@
+"""`pvedge.choose_threshold`."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pvedge.datasets import DatasetOptions, open_dataset
+from pvedge.datasets.samples import some
+from pvedge.errors import DatasetError, PvedgeError
+from pvedge.evaluation.observation import Observation, ranks_and_truth
+from pvedge.evaluation.observing import Setup, listed, observe, open_inspectors
+from pvedge.evaluation.operating_point import FINE_GRID, PAPER_GRID, Targets, UnprovenError, best_f2
+from pvedge.evaluation.recording import reload
+from pvedge.evaluation.seen import FITTED
+from pvedge.evaluation.source import Data, names
+from pvedge.evaluation.tablets import CONFIDENCE, Tablets, check_confidence
+from pvedge.files import StrPath, check_writable
+from pvedge.imaging import Box
+from pvedge.inspector import Inspector
+from pvedge.locating.crops import View
+from pvedge.modelfile import PAPER_THRESHOLDS, Model, SeenImage, Thresholds, save_model
+from pvedge.modelfile.evidence import Proof
+
+Photos = Sequence[Observation]
+
+_PAPER_BAND = PAPER_THRESHOLDS.review / PAPER_THRESHOLDS.defective
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rethresholded:
+    """One model's new thresholds, and how it does with them on the tablets that chose them."""
+
+    model: str
+    output: str
+    before: Thresholds
+    thresholds: Thresholds
+    missed: Proof
+    rejected: Proof
+    good_in_review: int
+    """Good tablets whose worst score lies in the review band."""
+
+
+@dataclass(frozen=True)
+class ThresholdChoice:
+    """What `choose_threshold` did. If it `passed`, the models are written; if not, nothing is."""
+
+    models: tuple[Rethresholded, ...]
+    refusal: str | None
+    notes: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        return self.refusal is None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"passed": self.passed, **msgspec.to_builtins(self)}
+
+
+def choose_threshold(
+    models: StrPath | Sequence[StrPath],
+    data: StrPath,
+    output: StrPath,
+    *,
+    recall: float | None = None,
+    false_reject: float | None = None,
+    confidence: float = CONFIDENCE,
+    review: float | None = None,
+    split: str | None = None,
+    cropped: bool = False,
+    region: Box | None = None,
+    normal: Sequence[str] = (),
+    defective: Sequence[str] = (),
+    backend: str = "auto",
+    threads: int | None = None,
+    bit_depth: int | None = None,
+    progress: bool = False,
+) -> ThresholdChoice:
+    """Choose the threshold on validation photos, and write the model with it to `output`.
+
+    >>> choice = choose_threshold("aspirin.pvedge", "photos", "aspirin.pvedge", recall=0.95)  # doctest: +SKIP
+    >>> choice.passed or print(choice.refusal)  # doctest: +SKIP
+
+    Without a target the rule is the paper's: the best F2, averaged over the models if there are several.
+    `output` is then a folder. The keywords are the options of `pvedge threshold`.
+    """
+    paths, options = listed(models, "model"), DatasetOptions(names(normal), names(defective))
+    check_confidence(confidence)
+    targets = None if recall is None and false_reject is None else Targets(recall, false_reject, confidence)
+    if targets and len(paths) > 1:
+        raise PvedgeError("a target is proven for one model at a time: give one model, or no target")
+    if review is not None and not 0 <= review <= 1:
+        raise PvedgeError(f"the review band cannot start at {review}: give a score from 0 to 1")
+    outputs = _outputs(paths, output)
+    setup = Setup(View(cropped, region), backend, threads, bit_depth, progress)
+    with open_dataset(data, options) as dataset:
+        part, samples = Data.take(dataset, options, split or "val")
+        with open_inspectors(paths, setup) as inspectors:
+            observed = observe(inspectors, samples, setup)
+
+    photos = [_usable(each, part, spare_test=split is None) for each in observed]
+    remarks = (_notes(*each, part, proving=bool(targets)) for each in zip(observed, photos, strict=True))
+    notes = [*part.notes, *dict.fromkeys(note for each in remarks for note in each)]
+    tablets = [Tablets.of(each) for each in photos]
+    try:
+        threshold, origin = _prove(targets, tablets[0]) if targets else _paper_rule(inspectors, photos, part)
+    except UnprovenError as error:
+        return ThresholdChoice((), str(error), tuple(notes))
+    if review is not None and review > threshold:
+        raise PvedgeError(f"the review band cannot start above the threshold {threshold:g}: lower --review")
+
+    written = []
+    for inspector, target, used, counted in zip(inspectors, outputs, photos, tablets, strict=True):
+        before = inspector.manifest.thresholds
+        start = _band_start(before, threshold) if review is None else review
+        thresholds = Thresholds(defective=threshold, review=start, origin=f"{origin} of {part.short_name}")
+        save_model(_with_thresholds(reload(inspector.name, inspector.digest), thresholds, used), target)
+        written.append(_outcome(inspector, target, thresholds, counted, confidence))
+    return ThresholdChoice(tuple(written), None, tuple(notes))
+
+
+def _outputs(models: Sequence[str], output: StrPath) -> list[Path]:
+    outputs = [Path(output)] if len(models) == 1 else [Path(output, Path(each).name) for each in models]
+    if len(set(outputs)) < len(outputs):
+        raise PvedgeError(f"two models have one file name, and both would go to {output}: rename one")
+    for each in outputs:
+        check_writable(each)
+    return outputs
+
+
+def _usable(observations: Photos, data: Data, *, spare_test: bool) -> Photos:
+    usable = [each for each in observations if not (each.seen and each.seen.role in FITTED)]
+    validated = [each for each in usable if each.seen and each.seen.role == "validated"]
+    if spare_test and data.split is None and validated and len(usable) < len(observations):
+        return validated  # `train` split this dataset itself, and the rest is its test part.
+    if not usable:
+        raise DatasetError(
+            f"the model was made from all {len(observations):,} photos of {data}, so they cannot set its "
+            "threshold: give photos of other tablets"
+        )
+    return usable
+
+
+def _notes(observations: Photos, used: Photos, data: Data, *, proving: bool) -> Iterator[str]:
+    if fitted := [each for each in observations if each.seen and each.seen.role in FITTED]:
+        yield f"Left out, as the model was made from them: {some(data.relative(e.sample) for e in fitted)}."
+    if spared := len(observations) - len(fitted) - len(used):
+        yield f"Left out, as the test part that training set aside: {spared:,} photos."
+    if retakes := [f"{data.relative(e.sample)} ({e.reason})" for e in used if e.verdict == "retake"]:
+        yield f"Retakes, counted as errors: {some(retakes)}."
+    if proving and any(each.seen and each.seen.role == "validated" for each in used):
+        yield (
+            "These photos also chose the training epoch, which flatters a bound: "
+            "confirm it on the test photos with `pvedge evaluate --require`."
+        )
+
+
+def _prove(targets: Targets, tablets: Tablets) -> tuple[float, str]:
+    threshold = targets.threshold(tablets.ranks(defective=True), tablets.ranks(defective=False))
+    return threshold, f"{targets}, on {len(tablets.photos):,} tablets"
+
+
+def _paper_rule(inspectors: Sequence[Inspector], photos: Sequence[Photos], data: Data) -> tuple[float, str]:
+    scored = [ranks_and_truth(each) for each in photos]
+    if not all(defective.any() and not defective.all() for _, defective in scored):
+        raise DatasetError(
+            f"the best F2 needs normal and defective photos that the model was not made from, and {data} "
+            "lacks one class: add some, or give --recall or --false-reject"
+        )
+    # The paper's grid suits a probability. A taught model's score is a distance, and may lie anywhere.
+    trained = all(each.manifest.kind == "trained" for each in inspectors)
+    threshold, f2 = best_f2(scored, PAPER_GRID if trained else FINE_GRID)
+    what = f"mean F2 of {len(photos)} models" if len(photos) > 1 else "F2"
+    return threshold, f"the best {what} ({f2:.1%}), on {max(map(len, photos)):,} photos"
+
+
+def _band_start(before: Thresholds, threshold: float) -> float:
+    """The band keeps its share of the threshold."""
+    share = before.review / before.defective if before.defective else _PAPER_BAND
+    return min(float(f"{share * threshold:.4g}"), threshold)
+
+
+def _with_thresholds(model: Model, thresholds: Thresholds, used: Photos) -> Model:
+    manifest = model.manifest
+    seen = [
+        SeenImage(
+            sha256=each.sha256, fingerprint=each.fingerprint, role="thresholded", labels=each.sample.labels
+        )
+        for each in used
+        if each.readable
+    ]
+    teaching = manifest.teaching and msgspec.structs.replace(
+        manifest.teaching,
+        flagged_good=sum(score >= thresholds.review for score in manifest.teaching.good_scores),
+        defective_photos=0,
+        defective_caught=0,
+    )
+    manifest = msgspec.structs.replace(
+        manifest, thresholds=thresholds, teaching=teaching, seen=tuple(dict.fromkeys([*manifest.seen, *seen]))
+    )
+    return dataclasses.replace(model, manifest=manifest)
+
+
+def _outcome(
+    inspector: Inspector, output: Path, thresholds: Thresholds, tablets: Tablets, confidence: float
+) -> Rethresholded:
+    good = tablets.ranks(defective=False)
+    return Rethresholded(
+        model=inspector.name,
+        output=str(output),
+        before=inspector.manifest.thresholds,
+        thresholds=thresholds,
+        missed=tablets.missed(thresholds.defective, confidence),
+        rejected=tablets.rejected(thresholds.defective, confidence),
+        good_in_review=sum(thresholds.review <= score < thresholds.defective for score in good),
+    )

@@ -1,0 +1,71 @@
+"""The points of the charts and the stops of the slider. The page only looks them up."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from pvedge.evaluation import Run
+from pvedge.evaluation.metrics import Metrics
+from pvedge.evaluation.observation import ranks_and_truth
+from pvedge.statistics import Counts, curve
+
+_BINS = 40
+_STOPS = 200
+_MOST_POINTS = 500
+
+
+def charts(run: Run, metrics: Metrics) -> dict[str, Any]:
+    span = _span(run)
+    return {"histogram": _histogram(metrics, span), "stops": _stops(metrics, span), **_curves(metrics)}
+
+
+def _span(run: Run) -> tuple[float, float]:
+    """The tenths that hold every score and both thresholds: a taught model uses only part of 0..1."""
+    scores = [each.score for each in run.observations if each.score is not None]
+    marks = [*scores, run.threshold, run.manifest.thresholds.review]
+    return min(math.floor(10 * min(marks)), 9) / 10, min(math.floor(10 * max(marks)) + 1, 10) / 10
+
+
+def _histogram(metrics: Metrics, span: tuple[float, float]) -> dict[str, Any]:
+    def shares(defective: bool) -> list[float]:
+        photos = [each for each in metrics.observations if each.sample.defective == defective]
+        counts, _ = np.histogram([each.score for each in photos if each.score is not None], _BINS, span)
+        return [round(count / max(len(photos), 1), 5) for count in counts.tolist()]
+
+    centres = np.linspace(*span, 2 * _BINS + 1)[1::2]
+    return {
+        "span": span,
+        "centres": centres.round(5).tolist(),
+        "good": shares(False),
+        "defective": shares(True),
+    }
+
+
+def _stops(metrics: Metrics, span: tuple[float, float]) -> list[dict[str, Any]]:
+    ranks, defective = ranks_and_truth(metrics.observations)
+
+    def stop(at: float) -> dict[str, Any]:
+        counts = Counts.of(ranks >= at, defective)
+        rates = {name: getattr(counts, name) for name in ("recall", "false_reject", "precision")}
+        values = {name: rate.value and round(rate.value, 5) for name, rate in rates.items()}
+        return {
+            "at": at,
+            **asdict(counts),
+            **values,
+            "text": {name: str(rate) for name, rate in rates.items()},
+        }
+
+    return [stop(at) for at in sorted({*np.linspace(*span, _STOPS + 1).round(4).tolist(), metrics.threshold})]
+
+
+def _curves(metrics: Metrics) -> dict[str, Any]:
+    counts = metrics.counts
+    if not (counts.positives and counts.negatives):
+        return {"roc": [[], []], "pr": [[], []]}
+    points = curve(*ranks_and_truth(metrics.observations))
+    kept = np.unique(np.linspace(0, len(points.tp) - 1, _MOST_POINTS).round().astype(int))
+    tp, fp = points.tp[kept], points.fp[kept]
+    roc = np.c_[[0, 0], [fp / counts.negatives, tp / counts.positives]]
+    return {"roc": roc.round(4).tolist(), "pr": np.round([tp / counts.positives, tp / (tp + fp)], 4).tolist()}

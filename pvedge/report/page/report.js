@@ -1,0 +1,90 @@
+// Which run and which photos are on show, the slider, and the clicks that open photos.
+
+const runs = JSON.parse(document.getElementById("runs").textContent);
+const [chooser, scopes, slider] = ["run", "scope", "threshold"].map((id) => document.getElementById(id));
+const charts = new Charts();
+const gallery = new Gallery();
+const OUTCOMES = {
+  tp: { title: "defects caught", defective: true, flagged: true },
+  fn: { title: "defects missed", defective: true, flagged: false },
+  fp: { title: "good rejected", defective: false, flagged: true },
+  tn: { title: "good not rejected", defective: false, flagged: false },
+};
+let run, stops;
+
+function show() {
+  run = runs[chooser.value];
+  const [unseen, all] = scopes.elements;
+  all.disabled = !run.charts.all;
+  if (all.disabled) unseen.checked = true;
+  const scope = all.checked ? "all" : "unseen";
+  for (const part of document.querySelectorAll("[data-run]")) {
+    part.hidden = part.dataset.run !== chooser.value || (part.dataset.scope ?? scope) !== scope;
+  }
+  stops = run.charts[scope].stops;
+  slider.max = stops.length - 1;
+  slider.value = ownStop();
+  charts.draw(run.charts[scope], stops[slider.value]);
+  slide();
+  gallery.load(all.checked ? run.photos : run.photos.filter((photo) => !photo.seen), run.columns);
+}
+
+function ownStop() {
+  return stops.findIndex((stop) => stop.at === run.threshold);
+}
+
+function slide() {
+  const stop = stops[slider.value];
+  const own = stop.at === run.threshold;
+  const text = `${+stop.at.toPrecision(4)}${own ? " (the model's)" : ""}`;
+  document.getElementById("at").value = slider.ariaValueText = text;
+  document.getElementById("own").disabled = own;
+  for (const name in OUTCOMES) {
+    document.querySelector(`#${name} b`).textContent = stop[name].toLocaleString("en");
+    document.getElementById(name).disabled = !stop[name];
+  }
+  const { recall, false_reject: falseRejects, precision } = stop.text;
+  document.getElementById("rates").textContent =
+    `Recall ${recall}; false rejects ${falseRejects}; precision ${precision}.`;
+  charts.move(stop);
+}
+
+function openOutcome({ title, defective, flagged }) {
+  const { at } = stops[slider.value];
+  const test = (photo) => photo.defective === defective && photo.rank >= at === flagged;
+  gallery.open({ choice: { title: `${title} at ${+at.toPrecision(4)}`, test } });
+}
+
+function openCell({ label, verdict, actual, found, suspect }) {
+  if (suspect) {
+    if (run.photos.some((photo) => photo.doubt && photo.seen)) {
+      scopes.elements[1].checked = true;
+      show();
+    }
+    gallery.open({ choice: { title: "label check", test: (photo) => photo.doubt } });
+  } else if (actual) {
+    const test = (photo) => photo.actual === actual && photo.found === found;
+    gallery.open({ choice: { title: `${actual}, ${found ? `found ${found}` : "not classified"}`, test } });
+  } else {
+    gallery.open({ label, verdict });
+  }
+}
+
+chooser.addEventListener("change", show);
+scopes.addEventListener("change", show);
+slider.addEventListener("input", slide);
+document.getElementById("own").addEventListener("click", () => {
+  slider.value = ownStop();
+  slide();
+});
+for (const [name, outcome] of Object.entries(OUTCOMES)) {
+  document.getElementById(name).addEventListener("click", () => openOutcome(outcome));
+}
+for (const button of document.querySelectorAll("[data-filter]")) {
+  button.addEventListener("click", () => openCell(JSON.parse(button.dataset.filter)));
+}
+addEventListener("resize", () => charts.fit());
+addEventListener("beforeprint", () => {
+  document.querySelectorAll("details").forEach((list) => (list.open ||= list.querySelectorAll("li").length <= 50));
+});
+show();

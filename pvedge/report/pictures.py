@@ -1,0 +1,115 @@
+"""Choosing the photos that a report shows, and making their thumbnails."""
+
+import base64
+import hashlib
+import io
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from pvedge.annotation.canvas import heat_overlay
+from pvedge.datasets import Sample, open_dataset
+from pvedge.errors import DatasetError, PhotoError
+from pvedge.evaluation import Run
+from pvedge.evaluation.observation import Observation
+from pvedge.evaluation.source import Data
+from pvedge.imaging import Photo, Size, open_photo
+from pvedge.parallel import ordered_map
+from pvedge.progress import track
+
+MOST_PICTURES = 600
+_SIDE_PX = 288
+_ERROR_WEIGHT = 8  # Pictures of each kind of error, for one of each kind of right answer.
+
+Shown = tuple[Run, Observation]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Data URIs. The heat map is a coarse grid that the browser stretches over the photo."""
+
+    photo: str
+    heat: str | None
+
+
+def is_error(run: Run, observation: Observation) -> bool:
+    """Whether the photo counts against the model, in the paper's metrics or in those by class."""
+    wrong_side = (observation.rank >= run.threshold) != observation.sample.defective
+    return wrong_side or run.naming.predicted(observation) != run.naming.actual(observation.sample.labels)
+
+
+def worst_first(run: Run) -> list[Observation]:
+    """Missed defects, other errors, then the rest; each kind by how wrong it is."""
+
+    def order(each: Observation) -> tuple[bool, bool, float]:
+        wrongness = (run.threshold - each.rank) * (1 if each.sample.defective else -1)
+        missed = each.sample.defective and each.verdict != "defective"
+        return not missed, not is_error(run, each), -wrongness
+
+    return sorted(run.observations, key=order)
+
+
+def make_pictures(runs: Sequence[Run], *, progress: bool) -> dict[Shown, Picture]:
+    """At most `MOST_PICTURES`. Only their photos are read again, each once."""
+    wanted: defaultdict[Data, defaultdict[str, list[Shown]]] = defaultdict(lambda: defaultdict(list))
+    for run, observation in _chosen(runs):
+        wanted[run.data][observation.sample.name].append((run, observation))
+    pictures: dict[Shown, Picture] = {}
+    for data, by_name in wanted.items():
+        with open_dataset(data.path, data.options) as dataset:
+            samples = {sample.name: sample for sample in dataset.samples}
+            jobs = [(samples.get(name), shown) for name, shown in by_name.items()]
+            done = ordered_map(lambda job: _draw(*job), jobs, runs[0].setup.threads)
+            for drawn in track(done, "Drawing pictures", len(jobs), show=progress):
+                pictures |= drawn
+    return pictures
+
+
+def _chosen(runs: Sequence[Run]) -> list[Shown]:
+    """The cells of the matrices take turns, so that a rare kind of error is never crowded out."""
+    queue = sorted((entry for run in runs for entry in _turns(run)), key=lambda entry: entry[0])
+    return [shown for _, shown in queue[:MOST_PICTURES]]
+
+
+def _turns(run: Run) -> Iterator[tuple[float, Shown]]:
+    taken: Counter[object] = Counter()
+    for each in worst_first(run):
+        if each.readable:
+            cell = (each.label, each.verdict, run.naming.predicted(each), bool(each.seen))
+            yield taken[cell] / (_ERROR_WEIGHT if is_error(run, each) else 1), (run, each)
+            taken[cell] += 1
+
+
+def _draw(sample: Sample | None, shown: Sequence[Shown]) -> dict[Shown, Picture]:
+    run, first = shown[0]
+    try:
+        data = sample.read() if sample else b""
+    except PhotoError:
+        data = b""
+    if hashlib.sha256(data).hexdigest() != first.sha256:
+        raise DatasetError(f"{first.sample.name} has changed or gone since it was inspected: evaluate again")
+    photo = open_photo(data, bit_depth=run.setup.bit_depth)
+    return {(run, each): _picture(photo, each, run.threshold) for run, each in shown}
+
+
+def _picture(photo: Photo, observation: Observation, threshold: float) -> Picture:
+    tablet = observation.tablet
+    if tablet is None or observation.verdict == "retake":  # The cause may lie anywhere in the photo.
+        return Picture(
+            _uri(Image.fromarray(photo.overview(_fitted(photo.width, photo.height))), "jpeg"), None
+        )
+    crop = photo.sample(tablet.window, _fitted(tablet.window.width, tablet.window.height))
+    return Picture(_uri(Image.fromarray(crop), "jpeg"), _uri(heat_overlay(tablet.heat, threshold), "png"))
+
+
+def _fitted(width: float, height: float) -> Size:
+    scale = _SIDE_PX / max(width, height)
+    return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def _uri(image: Image.Image, kind: str) -> str:
+    file = io.BytesIO()
+    image.save(file, kind)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
