@@ -130,12 +130,7 @@ class Inspector:
     def _judge_tablet(self, sighting: Sighting, outputs: Outputs, index: int) -> Tablet:
         manifest = self.manifest
         score = float(outputs.score[index])
-        verdict, reason = decide(
-            score,
-            manifest.thresholds,
-            retake_reason=sighting.retake_reason(manifest.limits),
-            fragment=sighting.is_fragment(manifest.limits),
-        )
+        verdict, reason = tablet_verdict(score, sighting, manifest)
         probabilities = None
         if outputs.probabilities is not None and math.isfinite(score):
             probabilities = dict(zip(manifest.labels, outputs.probabilities[index].tolist(), strict=True))
