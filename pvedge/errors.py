@@ -23,6 +23,10 @@ class BackendError(PvedgeError):
     """A backend is absent, failed, or disagrees with the model's self-test."""
 
 
+class GateError(PvedgeError):
+    """An export does not decide as the validated model does, or the photos cannot show that it does."""
+
+
 def require_extra(extra: str, job: str, *modules: str) -> None:
     """Raise, with the install command, unless every one of `modules` is installed."""
     missing = [module for module in modules if find_spec(module) is None]

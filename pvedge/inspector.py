@@ -17,7 +17,7 @@ from pvedge.imaging.naming import source_name
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating import Locator
 from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
-from pvedge.modelfile import Model
+from pvedge.modelfile import Manifest, Model
 from pvedge.parallel import ordered_map
 from pvedge.results import Result, Tablet
 
@@ -144,6 +144,16 @@ class Inspector:
             heat=outputs.heat[index].copy(),
             outline=sighting.located.outline if sighting.located else None,
         )
+
+
+def tablet_verdict(score: float, sighting: Sighting, manifest: Manifest) -> tuple[Verdict, str | None]:
+    """One tablet's verdict and its reason, from its score and from what the locator saw."""
+    return decide(
+        score,
+        manifest.thresholds,
+        retake_reason=sighting.retake_reason(manifest.limits),
+        fragment=sighting.is_fragment(manifest.limits),
+    )
 
 
 def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> tuple[Verdict, str | None]:

@@ -20,7 +20,7 @@ NO_TABLET = "no tablet found: put it on a plain surface, in view and in focus"
 
 @dataclass(frozen=True)
 class View:
-    """Where a photo's tablets are: anywhere (the default), the whole photo is one, or one is in a fixed box."""
+    """Where the tablets are: anywhere (the default), the whole photo is one, or one is in a fixed box."""
 
     cropped: bool = False
     region: Box | None = None
@@ -40,7 +40,7 @@ class View:
             return (0, 0, photo.width, photo.height)
         if self.region and (self.region[2] > photo.width or self.region[3] > photo.height):
             raise PhotoError(
-                f"region {self.region} lies outside this {photo.width} x {photo.height} photo: check the camera"
+                f"region {self.region} leaves this {photo.width} x {photo.height} photo: check the camera"
             )
         return self.region
 
@@ -115,6 +115,13 @@ def upright_geometry(width: int, height: int, examples: Iterable[Sighting] = ())
     )
 
 
+def in_crop(points: NDArray[np.float32], window: Window, size: tuple[int, int]) -> NDArray[np.float64]:
+    """Points of the photo, as pixels of the crop of that size which shows `window`."""
+    cos, sin = math.cos(math.radians(window.angle_deg)), math.sin(math.radians(window.angle_deg))
+    level = (points - (window.cx, window.cy)) @ np.array([[cos, -sin], [sin, cos]])
+    return np.asarray(level * np.divide(size, (window.width, window.height)) + np.divide(size, 2))
+
+
 def _box_window(box: Box) -> Window:
     x0, y0, x1, y1 = box
     return Window((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0)
@@ -151,9 +158,7 @@ def _circumscribed(outline: NDArray[np.float32]) -> Window:
 def _blacked_out(pixels: Pixels, window: Window, outline: NDArray[np.float32]) -> Pixels:
     """0 outside the outline and at least 1 inside, so that the graph can tell tablet from table."""
     height, width, _ = pixels.shape
-    cos, sin = math.cos(math.radians(window.angle_deg)), math.sin(math.radians(window.angle_deg))
-    level = (outline - (window.cx, window.cy)) @ np.array([[cos, -sin], [sin, cos]])
-    points = level * (width / window.width) + (width / 2, height / 2)
+    points = in_crop(outline, window, (width, height))
     inside = Image.new("RGB", (width, height))
     ImageDraw.Draw(inside).polygon(points.ravel().tolist(), fill=(1, 1, 1))
     ones = np.asarray(inside)
