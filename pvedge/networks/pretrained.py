@@ -41,6 +41,11 @@ def pretrained_classifier(
     if start.file:
         source, fresh = os.fspath(weights or start.origin), last_layers(architecture, backbone)
         load_state(backbone, read_state(start.file), source=source, arch=arch, fresh=fresh)
+    # timm starts an EfficientNet's or MobileNet's last layer at 1 / sqrt(classes), which for two classes
+    # gives logits near 10: the first epochs would be spent on undoing that, at the features' cost.
+    for prefix in last_layers(architecture, backbone):
+        if isinstance(layer := backbone.get_submodule(prefix.rstrip(".")), torch.nn.Linear | torch.nn.Conv2d):
+            layer.reset_parameters()
     mean, std = architecture.normalisation or start.normalisation or normalisation(backbone.pretrained_cfg)
     network = Network(architecture=arch, mean=mean, std=std, origin=start.origin, multi_label=multi_label)
     return Classifier(backbone, network, input_size(backbone))
