@@ -13,6 +13,7 @@ from pvedge.datasets.samples import some
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.imaging import Pixels, Size, open_photo
 from pvedge.imaging.fingerprint import fingerprint
+from pvedge.imaging.store import CropStore
 from pvedge.locating import Locator
 from pvedge.locating.crops import NO_TABLET, Sighting, View, sight, upright_geometry
 from pvedge.modelfile import Geometry, Limits, SeenImage
@@ -20,7 +21,6 @@ from pvedge.parallel import ordered_map
 from pvedge.progress import track
 from pvedge.training.labels import Labels
 from pvedge.training.reporter import Reporter
-from pvedge.training.store import CropStore
 
 MARGIN = 0.22  # With less, turning the crop by 12 degrees cuts the corners off a 3:1 tablet.
 SEVERAL = "several tablets, and nothing says which is the defective one: photograph it alone"

@@ -13,6 +13,7 @@ import torch
 from pvedge.datasets import Splits
 from pvedge.errors import PvedgeError
 from pvedge.imaging import Pixels
+from pvedge.imaging.store import crop_store
 from pvedge.modelfile import Model, save_model
 from pvedge.modelfile.training import Training
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
@@ -27,7 +28,6 @@ from pvedge.training.labels import Labels
 from pvedge.training.packaging import CHECKED_CROPS, check_exportable, package
 from pvedge.training.protocol import is_finished, kept_epoch
 from pvedge.training.reporter import Reporter
-from pvedge.training.store import crop_store
 from pvedge.training.trainer import Hardware, Trainer
 from pvedge.training.validation import validate
 

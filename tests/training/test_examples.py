@@ -6,13 +6,13 @@ from pvedge.datasets import open_dataset
 from pvedge.drawing import PRODUCTS, draw_surface, tray_photo
 from pvedge.errors import DatasetError
 from pvedge.imaging import open_photo
+from pvedge.imaging.store import crop_store
 from pvedge.locating import Locator
 from pvedge.locating.crops import View, sight
 from pvedge.training import train
 from pvedge.training.examples import prepare
 from pvedge.training.labels import Labels
 from pvedge.training.reporter import Reporter
-from pvedge.training.store import crop_store
 from tests.training.photos import ARCH, QUICK, write_dataset
 
 

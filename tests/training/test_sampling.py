@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pvedge.imaging.store import CropStore
 from pvedge.training.examples import Examples
 from pvedge.training.sampling import Feed
-from pvedge.training.store import CropStore
 
 
 def feed(per_class, batch_size=16, even=True):

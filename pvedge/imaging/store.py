@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from pvedge.errors import PvedgeError
-from pvedge.imaging import Pixels, Size
+from pvedge.imaging.geometry import Pixels, Size
 
 
 class CropStore:
