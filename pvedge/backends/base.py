@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from pvedge.errors import BackendError
 from pvedge.modelfile import Geometry, Model
 
+GPU_BATCH = 8
+"""The most crops that a GPU backend runs at once; it splits a larger batch."""
+
 
 @dataclass(frozen=True)
 class BackendInfo:
@@ -35,7 +38,7 @@ class Outputs:
 
 
 class Backend(Protocol):
-    """Runs one model's graph. `run` may be called from several threads, and returns once the device is done."""
+    """Runs one model's graph. `run` is safe from several threads, and returns once the device is done."""
 
     @property
     def info(self) -> BackendInfo: ...

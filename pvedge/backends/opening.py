@@ -11,7 +11,7 @@ from pvedge.files import StrPath
 from pvedge.modelfile import Model, load_model
 
 # OpenVINO and torch start more slowly than they win back on a few photos, so only `optimize` chooses them.
-AUTO_ORDER = ("onnxruntime-cuda", "onnxruntime")
+AUTO_ORDER = ("tensorrt", "onnxruntime-cuda", "onnxruntime")
 
 _log = logging.getLogger(__name__)
 

@@ -25,21 +25,44 @@ class Entry:
     int8_recipe: Int8Recipe | None = None
     extra: str = ""
     needs: tuple[str, ...] = ()
+    install_hint: str = ""
     needs_weights: bool = False
     captures_batches: bool = False
     """Each batch size has a CUDA graph of its own, so the self-test runs a batch too."""
 
 
 def _on_torch(factory: str, *precisions: Precision, captures_batches: bool = False) -> Entry:
-    return Entry(factory, precisions, None, "train", TORCH_MODULES, True, captures_batches)
+    return Entry(
+        factory,
+        precisions,
+        extra="train",
+        needs=TORCH_MODULES,
+        needs_weights=True,
+        captures_batches=captures_batches,
+    )
 
 
 BACKENDS = {
-    "onnxruntime-cuda": Entry("onnx_runtime:OnnxRuntimeCudaBackend", ("fp32", "fp16")),
-    "onnxruntime": Entry("onnx_runtime:OnnxRuntimeBackend", ("fp32", "fp16", "int8"), "cpu"),
-    "openvino": Entry(
-        "open_vino:OpenVinoBackend", ("fp32", "fp16", "bf16", "int8"), "cpu", "openvino", ("openvino",)
+    "tensorrt": Entry(
+        "tensor_rt.backend:TensorRtBackend",
+        ("fp32", "fp16", "int8"),
+        int8_recipe="tensorrt",
+        extra="tensorrt",
+        needs=("tensorrt", "cuda"),
+        install_hint=" (on a Jetson, in a virtual environment made with --system-site-packages)",
+        captures_batches=True,
     ),
+    "onnxruntime-cuda": Entry("onnx_runtime:OnnxRuntimeCudaBackend", ("fp32", "fp16")),
+    "onnxruntime": Entry("onnx_runtime:OnnxRuntimeBackend", ("fp32", "fp16", "int8"), int8_recipe="cpu"),
+    "openvino": Entry(
+        "open_vino:OpenVinoBackend",
+        ("fp32", "fp16", "bf16", "int8"),
+        int8_recipe="cpu",
+        extra="openvino",
+        needs=("openvino",),
+    ),
+    "torch-cuda": _on_torch("torch_cuda:TorchCudaBackend", "fp32", "fp16", captures_batches=True),
+    "torchscript": _on_torch("torch_script:TorchScriptBackend", "fp32"),
     "torch": _on_torch("eager_torch:TorchBackend", "fp32"),
 }
 
@@ -86,18 +109,20 @@ def backend_class(name: str, model: Model | None = None) -> Any:
     entry = BACKENDS[name]
     if model and (reason := _misfit(entry, model)):
         raise BackendError(f"{name} cannot run: {reason}")
-    require_extra(entry.extra, f"the {name} backend", *entry.needs)
+    try:
+        require_extra(entry.extra, f"the {name} backend", *entry.needs)
+    except PvedgeError as error:
+        raise BackendError(f"{error}{entry.install_hint}") from None
     module, _, attribute = entry.factory.partition(":")
     try:
         factory = getattr(import_module(f"pvedge.backends.{module}"), attribute)
+        reason = factory.obstacle()
     except (
         ImportError,
         OSError,
-    ) as error:  # Installed, but a shared library is missing or of another version.
-        raise BackendError(
-            f"{name} cannot run: it does not load ({first_line(error)}); install it again"
-        ) from error
-    if reason := factory.obstacle():
+    ) as error:  # It is there, but a shared library is missing or of another version.
+        reason = f"it does not load ({first_line(error)}); install the `{entry.extra}` extra again"
+    if reason:
         raise BackendError(f"{name} cannot run: {reason}")
     return factory
 

@@ -13,7 +13,7 @@ _CROSSING_SHARE = 0.2
 
 
 def check_self_test(backend: Backend, model: Model, *, batched: bool) -> None:
-    """Raise unless the scores agree. `batched` also runs the crops together, for a backend where that differs."""
+    """Raise unless the scores agree. `batched` also runs the crops together, where that is another path."""
     crops = model.self_test.crops
     runs = [np.concatenate([backend.run(crop[None]).score for crop in crops])]
     if batched:
