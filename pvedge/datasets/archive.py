@@ -1,5 +1,6 @@
 """A dataset in a zip, read in place."""
 
+import re
 import threading
 import zipfile
 import zlib
@@ -19,6 +20,7 @@ _ENCRYPTED_FLAG = 0x1
 _UTF8_FLAG = 0x800
 # What zipfile raises on damaged input; NotImplementedError is a RuntimeError.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, OverflowError, RuntimeError, ValueError)
+_CONTROL = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")  # These would break a one-line message.
 _UNPACK = "unpack it and give the folder"
 
 
@@ -65,7 +67,8 @@ def list_zip(path: Path, resources: ExitStack) -> Listing:
         elif parts in files:
             raise DatasetError(f"{path} holds {'/'.join(parts)!r} twice: make the zip afresh")
         else:
-            files[parts] = ZipEntry("/".join((str(path), *parts)), parts, member, archive, lock)
+            name = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], "/".join((str(path), *parts)))
+            files[parts] = ZipEntry(name, parts, member, archive, lock)
             folders.append(parts[:-1])
     photos = [files[parts] for parts in sorted(files) if is_photo_name("/".join(parts))]
     tables = [files[parts] for parts in sorted(files) if is_table(parts)]

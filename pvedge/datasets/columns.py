@@ -73,11 +73,10 @@ def find_columns(rows: Sequence[Row], vocabulary: Vocabulary, where: str) -> Col
         if any(vocabulary.label(name) for text in values[column] for name in label_names(text, vocabulary))
     ]
     # "label" is the user's own word for it. Among the others, "class" may as well hold a product.
-    label = next(iter([c for c in candidates if keys[c] == "label"] + understood), None)
-    if label is None and not flags:
-        label = next(iter(candidates), None)
-        if label is None:
-            raise DatasetError(f"{where} has no label column: put a header row on top, such as path,label")
+    likeliest = [column for column in candidates if keys[column] == "label"] + understood
+    label = next(iter(likeliest if flags else likeliest + candidates + named(["label"])), None)
+    if label is None and not classes:
+        raise DatasetError(f"{where} has no label column: put a header row on top, such as path,label")
     splits = [c for c in named(_SPLIT) if keys[c] == "split" or any(map(split_named, values[c]))]
     return Columns(
         header_row,
@@ -91,11 +90,13 @@ def find_columns(rows: Sequence[Row], vocabulary: Vocabulary, where: str) -> Col
 
 
 def _header(above: Sequence[Row], first: Row) -> Row:
-    """The last row above the records that has a known heading, else the usual order of columns."""
-    for known in (_PATH, _LABEL):
-        for row in reversed(above):
-            if sum(map(bool, row.cells)) > 1 and any(_key(name) in known for name in row.cells):
-                return row
+    """The row above the records that has the most known headings, else the usual order of columns."""
+
+    def headings(row: Row) -> int:
+        return sum(_key(name) in _PATH + _LABEL for name in row.cells) if sum(map(bool, row.cells)) > 1 else 0
+
+    if any(map(headings, above)):
+        return max(reversed(above), key=headings)
     usual = ("path", "label", "split", "tablet")[: len(first.cells)]
     return Row(0, usual if not above and names_photo(first.cells[0]) else ())
 

@@ -50,9 +50,10 @@ def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample],
     for photo in photos:
         folder = photo.parts[:-1]
         place, tablet = places[folder], tablet_folders.get(folder, ())
+        subfolders = [name for name in place.above + place.below if name not in tablet[-1:]]
         if not tablet and photo.parts in by_name:
             tablet = (*folder, by_name[photo.parts])
-        groups = {"subfolder": "/".join(place.above + place.below) or place.name}
+        groups = {"subfolder": "/".join(subfolders) or place.name}
         samples.append(
             Sample(photo, (labels[folder],), place.split, tablet_id(tablet) if tablet else None, groups)
         )

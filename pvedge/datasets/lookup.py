@@ -36,10 +36,10 @@ class PhotoLookup:
 
     def _exactly(self, table: Entry, written: str) -> Entry | None:
         inner = posixpath.normpath(posixpath.join(*table.parts[:-1], written))
-        parts = tuple(inner.split("/"))
         if self._top is None:
-            return self._by_parts.get(parts)
-        path = self._top / inner
+            return self._by_parts.get(tuple(inner.split("/")))
+        inner = inner.removeprefix(f"{self._top.absolute().as_posix()}/")  # One photo, one name.
+        path, parts = self._top / inner, tuple(inner.split("/"))
         # Unlike Path.is_file, this answers False for a name that is too long.
         return FileEntry(str(path), parts, path.absolute()) if os.path.isfile(path) else None  # noqa: PTH113
 

@@ -48,12 +48,12 @@ def _read_listing(listing: Listing, lookup: PhotoLookup, vocabulary: Vocabulary)
         samples, notes = read_layout(listing, vocabulary)
     except DatasetError:
         sorted_by_class = any(vocabulary.label(name) for photo in listing.photos for name in photo.parts[:-1])
-        if failures and unlisted and not sorted_by_class:
-            raise failures[0] from None
-        if not tables:
+        if unlisted and (sorted_by_class or not listing.tables):
             raise
+        if unlisted and failures:
+            raise failures[0] from None
         if overlapping:
-            raise DatasetError(f"{some(tables)} list the same photos: give the path of one of them") from None
+            raise DatasetError(f"{some(tables)} list the same photos: give the path of one") from None
         return listed, [f"Left out, not in {some(tables)}: {some(unlisted)}."] if unlisted else []
 
     if any(sample.name not in names for sample in samples) or overlapping:

@@ -1,6 +1,7 @@
 """Labels, splits and tablets from a CSV."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from pvedge.datasets.columns import NO, YES, Columns, cell, find_columns, label_names
@@ -12,23 +13,26 @@ from pvedge.datasets.sheet import Row, names_photo, read_rows
 from pvedge.datasets.tablets import tablet_id, tablets_from_file_names
 from pvedge.errors import DatasetError
 
+_REMARKS = ("total", "#", "(", "[", "-")
+
 
 def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> list[Sample]:
     """One sample a photo. A photo on several rows has the defect kinds of them all."""
     rows = read_rows(table)
     columns = find_columns(rows, vocabulary, table.name)
     rows = [row for row in rows if row.line > columns.header.line and not _is_remark(row, columns)]
-    names = [_class_names(row, columns, vocabulary) for row in rows]
+    names = []
+    for row in rows:
+        with _at_line(table, row):
+            names.append(_class_names(row, columns, vocabulary))
     classes = vocabulary.labels({name for row in names for name in row}, table.name)
 
     samples: dict[str, Sample] = {}
     for row, own in zip(rows, names, strict=True):
-        try:
+        with _at_line(table, row):
             photo = lookup.find(table, cell(row, columns.folder), cell(row, columns.path))
             sample = _sample(photo, [classes[name] for name in own], row, columns)
             samples[photo.name] = _merged(samples.get(photo.name, sample), sample)
-        except DatasetError as error:
-            raise DatasetError(f"{table.name}, line {row.line}: {error}") from error
     if columns.tablet is not None:
         return list(samples.values())
     tablets = tablets_from_file_names([sample.entry.parts for sample in samples.values()])
@@ -40,13 +44,21 @@ def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> lis
     ]
 
 
+@contextmanager
+def _at_line(table: Entry, row: Row) -> Iterator[None]:
+    try:
+        yield
+    except DatasetError as error:
+        raise DatasetError(f"{table.name}, line {row.line}: {error}") from error
+
+
 def _is_remark(row: Row, columns: Columns) -> bool:
-    """A repeated header, a total, or a line of prose."""
+    """A repeated header, a line of prose, a total, or units such as "(text)" under the headings."""
     filled = [text for text in row.cells if text]
     if any(map(names_photo, filled)):
         return False
     is_prose = len(filled) == 1 and not cell(row, columns.label)
-    return is_prose or row.cells == columns.header.cells or plain(filled[0]).startswith(("total", "#"))
+    return is_prose or row.cells == columns.header.cells or plain(filled[0]).startswith(_REMARKS)
 
 
 def _class_names(row: Row, columns: Columns, vocabulary: Vocabulary) -> list[str]:
@@ -55,7 +67,7 @@ def _class_names(row: Row, columns: Columns, vocabulary: Vocabulary) -> list[str
     answers = {columns.header.cells[column]: plain(cell(row, column)) for column in columns.flags}
     known = {name: answer for name, answer in answers.items() if vocabulary.label(name)}
     if odd := [name for name, answer in known.items() if answer not in {*YES, *NO, ""}]:
-        raise DatasetError(f"line {row.line} has {known[odd[0]]!r} under {odd[0]!r}: write 1 or 0")
+        raise DatasetError(f"{known[odd[0]]!r} under {odd[0]!r} is neither yes nor no; write 1 or 0")
     if ticked := [name for name, answer in known.items() if answer in YES]:
         return ticked
     if not set(known.values()) <= NO:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pvedge.errors import ModelError
-from pvedge.imaging.geometry import Box
+from pvedge.imaging.geometry import Box, Window
 from pvedge.imaging.photo import Photo
 
 Records = NDArray[Any]
@@ -35,7 +35,8 @@ _LAYOUT = np.dtype(
 FINGERPRINT_BYTES = _LAYOUT.itemsize
 
 _VIEW_PX = 128
-_MOST_PIXELS_READ = 1 << 19
+_GLANCE_PX = 300
+_MOST_PIXELS_READ = 900_000  # More are sampled, so that a 12 MP photo costs little more.
 _NOISE_LEVELS = 4
 
 # Copies of capsules on one rig differ by up to 2 levels in the subject, and distinct capsules by over 5.
@@ -47,20 +48,26 @@ _BLOCK = 256
 
 def fingerprint(photo: Photo) -> bytes:
     """`FINGERPRINT_BYTES` bytes, for `find_copies`."""
-    frame = _view(photo, (0, 0, photo.width, photo.height), oversampling=1).getchannel("Y")
+    frame = _frame_view(photo).convert("L")
     box = _subject_box(frame, photo)
-    subject, *colour = _view(photo, box, oversampling=4).split()
+    subject, *colour = _subject_view(photo, box).convert("YCbCr").split()
     grids = _grid(frame, _FRAME_CELLS), [_grid(subject, _SUBJECT_CELLS)]
     colours = [_grid(plane, _COLOUR_CELLS) for plane in colour]
     return np.array(((photo.width, photo.height), (box[:2], box[2:]), *grids, colours), _LAYOUT).tobytes()
 
 
-def _view(photo: Photo, box: Box, oversampling: int) -> Image.Image:
-    """The box as a small square. A large one is sampled, so that a 12 MP photo costs little more."""
-    side = oversampling * _VIEW_PX
-    if (box[2] - box[0]) * (box[3] - box[1]) <= max(_MOST_PIXELS_READ, (2 * side) ** 2):
-        return Image.fromarray(photo.squash((_VIEW_PX, _VIEW_PX), box)).convert("YCbCr")
-    return Image.fromarray(photo.overview((side, side), box)).reduce(oversampling).convert("YCbCr")
+def _frame_view(photo: Photo) -> Image.Image:
+    shrink = photo.squash if photo.width * photo.height <= _MOST_PIXELS_READ else photo.overview
+    return Image.fromarray(shrink((_VIEW_PX, _VIEW_PX)))
+
+
+def _subject_view(photo: Photo, box: Box) -> Image.Image:
+    """Not through `overview`, whose colours from a Display P3 photo are too rough for the subject."""
+    x0, y0, x1, y1 = box
+    if (x1 - x0) * (y1 - y0) <= _MOST_PIXELS_READ:
+        return Image.fromarray(photo.squash((_VIEW_PX, _VIEW_PX), box))
+    window = Window((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0)
+    return Image.fromarray(photo.glance(window, (_GLANCE_PX, _GLANCE_PX)))
 
 
 def _grid(plane: Image.Image, cells: int) -> NDArray[np.uint8]:

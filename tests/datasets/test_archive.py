@@ -79,3 +79,8 @@ def test_a_csv_in_a_zip_reaches_nothing_outside_it(tmp_path):
     files = {"in.jpg": "2", "labels.csv": f"path,label\n{tmp_path / 'outside.jpg'},ok\n"}
     with pytest.raises(DatasetError, match="cannot find"):
         opened(write_zip(tmp_path / "a.zip", files))
+
+
+def test_a_line_break_in_a_name_does_not_break_the_message(tmp_path):
+    with pytest.raises(DatasetError, match=r"\\rb\.csv names no photo"):
+        opened(write_zip(tmp_path / "a.zip", ["1.jpg", "a\rb.csv"]))

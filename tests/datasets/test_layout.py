@@ -165,7 +165,9 @@ def test_one_class_can_be_measured_but_not_trained_on(dataset_of):
 
 
 def test_results_can_be_broken_down_by_subfolder(dataset_of):
-    dataset = dataset_of(photos("test/good/pixel", "test/bad/pixel", "train/bad/chip/minor", "train/good"))
+    dataset = dataset_of(
+        photos("test/good/pixel", "test/bad/pixel", "train/bad/chip/minor", "train/good/tablet 1")
+    )
     assert {sample.groups["subfolder"] for sample in dataset.samples} == {"pixel", "chip/minor", "good"}
 
 

@@ -13,6 +13,7 @@ SAVED = {
     "titles": "Lot 7, line 2;;\nName;QC lab\n;;\nFile Name;Class;\nimg/a.jpg;OK;\nimg/é b.jpg;Chip;\nend;;",
     "padding, blanks": ' Image , LABEL \n\n img/a.jpg , Good \n,\n "img/é b.jpg", "CHIP"\n\n',
     "index column": ",label,image_path\n0,normal,img/a.jpg\n1,chip,img/é b.jpg\n",
+    "units and total": "path,label\n(file),(text)\nimg/a.jpg,normal\nimg/é b.jpg,chip\nTotal,2\n",
     "no header": "img/a.jpg,normal\nimg/é b.jpg,chip\n",
     "repeated header": "path,label\nimg/a.jpg,normal\npath,label\nimg/é b.jpg,chip\n",
     "Windows paths": "path,label\n.\\IMG\\A.JPG,normal\nC:\\Users\\qc\\data\\img\\é b.jpg,chip\n",
@@ -98,6 +99,7 @@ def test_numbers_are_asked_about_unless_the_heading_says_what_they_mean(table):
         ("path,label\nimg/a.jpg,ok\nimg/a.jpg,ng\n", r"line 3.*a\.jpg.*opposite"),
         ("path,label,split\nimg/a.jpg,ok,train\nimg/a.jpg,ok,test\n", r"line 3.*a\.jpg.*split"),
         ("path,label,split\nimg/a.jpg,ok,fold1\n", "line 2.*'fold1'"),
+        ("path,defective\nimg/a.jpg,1\nimg/c.png,#N/A\n", "line 3.*'#n/a'"),
         ("path,defective\nimg/a.jpg,1\nimg/c.png,\n", "line 3.*no label"),
         ("path,chip,скол\nimg/a.jpg,1,0\nimg/c.png,0,1\n", "'скол'.*--defective"),
         ("path,chip,crack\nimg/a.jpg,1,2\nimg/c.png,0,1\n", "'crack'"),
@@ -118,6 +120,17 @@ def test_paths_may_leave_the_folder_of_the_csv(tmp_path):
     text = f"path,label\n../img/a.jpg,ok\n{tmp_path / 'img/c.png'},ng\n"
     dataset = opened(write_folder(tmp_path, {**FILES, "lists/a.csv": text}) / "lists/a.csv")
     assert [sample.read() for sample in dataset.samples] == [b"img/a.jpg", b"img/c.png"]
+
+
+def test_an_absolute_path_into_the_folder_is_the_photo_that_lies_there(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_folder(tmp_path, {"a.jpg": "1", "a.csv": f"path,label\n{tmp_path / 'a.jpg'},ok"}))
+    dataset = opened(".")
+    assert ([sample.name for sample in dataset.samples], dataset.notes) == (["a.jpg"], ())
+
+
+def test_a_partial_csv_does_not_answer_for_a_doubtful_class_folder(dataset_of):
+    with pytest.raises(DatasetError, match="'misc'"):
+        dataset_of({**contents(photos("ok", "misc")), "log.csv": "path,label\nok/000.jpg,ok\n"})
 
 
 def test_a_csv_named_after_a_split_gives_that_split(dataset_of):

@@ -39,6 +39,11 @@ def test_a_photo_is_known_again_after_resaving_and_resizing_on_any_surface():
     assert_copies_match_and_nothing_else(images)
 
 
+def test_a_large_close_up_is_known_again_at_a_quarter_of_its_size():
+    image = tablet_photo(PRODUCTS["round"], 1, surface="cloth", length_px=400).image.resize((2000, 1500))
+    assert_copies_match_and_nothing_else([image], [("JPEG", 50, 4)])
+
+
 def test_tiny_tablets_at_one_spot_of_an_identical_background_are_not_copies():
     grain = np.random.default_rng(0).normal(0, 3, (1200, 1600, 1))
     background = Image.fromarray((np.linspace(60, 100, 1600)[:, None] + grain).repeat(3, 2).astype(np.uint8))
