@@ -1,7 +1,7 @@
-"""Writing files so that a failure leaves nothing half-written."""
+"""Paths, and writing files so that a failure leaves nothing half-written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +9,12 @@ from typing import BinaryIO
 from pvedge.errors import PvedgeError
 
 StrPath = str | os.PathLike[str]
+
+
+def shared_depth(folders: Sequence[Path]) -> int:
+    """How many leading parts all of `folders` have in common."""
+    levels = list(zip(*(folder.parts for folder in folders), strict=False))
+    return next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
 
 
 def check_writable(path: StrPath) -> None:

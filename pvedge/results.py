@@ -1,5 +1,7 @@
 """What an inspection gives back."""
 
+import cmath
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +28,17 @@ class Tablet:
     heat: NDArray[np.float32] = field(repr=False, compare=False)
     """Where the score comes from: a coarse grid over `window`, on the scale of the score."""
     outline: NDArray[np.float32] | None = field(repr=False, compare=False)
+
+    @property
+    def peak(self) -> tuple[float, float]:
+        """The point of the photo where the heat is highest."""
+        (rows, columns), window = self.heat.shape, self.window
+        row, column = divmod(int(self.heat.argmax()), columns)
+        offset = complex(
+            ((column + 0.5) / columns - 0.5) * window.width, ((row + 0.5) / rows - 0.5) * window.height
+        )
+        turned = offset * cmath.rect(1, math.radians(window.angle_deg))
+        return window.cx + turned.real, window.cy + turned.imag
 
     def to_json(self) -> dict[str, Any]:
         """The tablet as `--json` prints it."""

@@ -58,7 +58,7 @@ class Features(nn.Module):
         super().__init__()
         source = timm.create_model(WEIGHTS, pretrained=True).eval()
         self.prepare = Prepare(source.pretrained_cfg["mean"], source.pretrained_cfg["std"])
-        # Uneven padding puts each patch's centre in the middle of its 8 x 8 cell, where the heat map draws it.
+        # Uneven padding centres each patch on its 8 x 8 cell, where the heat map draws it.
         last_halving = source.blocks[2][0]
         last_halving.conv_dw.padding = (0, 0)
         last_halving.conv_dw = nn.Sequential(nn.ZeroPad2d((1, 2, 1, 2)), last_halving.conv_dw)

@@ -1,6 +1,5 @@
 """Writing a batch's pictures into a folder."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -8,7 +7,7 @@ from typing import TypeVar
 from PIL import Image
 
 from pvedge.annotation.marks import annotate
-from pvedge.files import atomic_write, check_writable
+from pvedge.files import atomic_write, check_writable, shared_depth
 from pvedge.parallel import ordered_map
 from pvedge.results import Result, Screening
 
@@ -18,9 +17,9 @@ R = TypeVar("R", Result, Screening)
 def picture_stems(photos: Sequence[Path], folder: Path) -> list[Path]:
     """A place in `folder` for each photo. Subfolders and extensions are kept, so that no two collide."""
     check_writable(folder / "picture")
-    parts = [Path(os.path.abspath(photo)).parts for photo in photos]  # noqa: PTH100 - links keep their names
-    shared = max(len(os.path.commonprefix([each[:-1] for each in parts])), 1)
-    return [folder.joinpath(*each[shared:]) for each in parts]
+    places = [photo.parent.resolve() / photo.name for photo in photos]
+    shared = max(shared_depth([place.parent for place in places]), 1)
+    return [folder.joinpath(*place.parts[shared:]) for place in places]
 
 
 def save_picture(picture: Image.Image, path: Path) -> None:

@@ -34,7 +34,7 @@ def bench(
         header = ("backend", "device", "precision", "median ms", "IQR", "p95", "p99", "max", "FPS")
         print_table(header, map(_row, result.timings), left=3)
         note(
-            f"Batch 1, {warmup} warm-up and {runs} timed passes, {counted(result.timings[0].threads, 'thread')}."
+            f"Batch 1, {warmup} warm-up passes, {runs} timed, {counted(result.timings[0].threads, 'thread')}."
         )
     if result.failures:
         raise BackendError("; ".join(result.failures.values()))

@@ -17,7 +17,7 @@ _RIDGE = 0.1  # Of the mean variance: a direction in which good tablets never va
 
 
 def zones(geometry: Geometry) -> NDArray[np.int64]:
-    """The cells of each zone: rings of a round tablet, which may lie at any angle, or bands across a long one."""
+    """The cells of each zone: rings of a round tablet, which lies at any angle; bands across a long one."""
     rows, columns = geometry.height // STRIDE, geometry.width // STRIDE
     y, x = np.mgrid[:rows, :columns]
     place = np.hypot(y - (rows - 1) / 2, x - (columns - 1) / 2) if rows == columns else x

@@ -17,7 +17,7 @@ _STEEPNESS = 3
 _WORST_PATCHES = 4
 
 # `@` stands for a prefix. The nearest entry b to a patch z is the one with the largest z.b - b.b / 2. A patch
-# far from its zone's mean, such as part of an imprint, varies more between good tablets, so it is allowed more.
+# far from its zone's mean, such as part of an imprint, varies more between good tablets, and is allowed more.
 _COMPARE = """
     @centred = Sub(@zoned, @centre)
     @white = MatMul(@centred, @whitening)

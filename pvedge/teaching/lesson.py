@@ -13,7 +13,7 @@ from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
 from pvedge.datasets import NORMAL, DatasetOptions
 from pvedge.datasets.names import Vocabulary
 from pvedge.errors import DatasetError
-from pvedge.files import StrPath, check_writable
+from pvedge.files import StrPath, check_writable, shared_depth
 from pvedge.imaging import Box, Pixels, Source
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating import embedded_graphs
@@ -100,14 +100,14 @@ def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
     folders = sorted(
         {Path(each).absolute().parent for each in sources if isinstance(each, str | os.PathLike)}
     )
-    shared = len(os.path.commonprefix([folder.parts for folder in folders]))
+    shared = shared_depth(folders)
     vocabulary = Vocabulary(DatasetOptions())
     for folder in folders:
         if any(
             vocabulary.label(name) not in (None, NORMAL) for name in (folder.name, *folder.parts[shared:])
         ):
             raise DatasetError(
-                f"{folder} is named as holding defects: teach from good photos only, and give these as --defective"
+                f"{folder} is named as holding defects: teach from good photos, give these as --defective"
             )
 
 
@@ -157,7 +157,7 @@ def _model(
 
 
 def _test_crops(crop: Pixels) -> Iterator[Pixels]:
-    """A good crop with ever stronger marks, so that the self-test has scores on both sides of the threshold."""
+    """A good crop with ever stronger marks, for self-test scores on both sides of the threshold."""
     y, x = crop.shape[0] // 2, crop.shape[1] // 3
     for strength in (0, 0.1, 0.2, 0.4, 1):
         marked = crop.copy()

@@ -1,0 +1,35 @@
+import numpy as np
+
+from pvedge import screen
+from tests.photos import tray
+
+
+def test_the_damaged_tablets_of_a_tray_are_its_outliers(run_cli, tmp_path):
+    scene = tray(0, 20, {2: "speck", 5: "speck", 9: "crack", 11: "half"})
+    scene.image.save(tmp_path / "tray.jpg", quality=92)
+    run = run_cli("screen", tmp_path / "tray.jpg", "--json", "--annotate", tmp_path / "marked")
+    (tablets,) = [line["tablets"] for line in run.json]
+    boxes = np.array([drawn.box for drawn in scene.tablets])
+    outliers = {np.abs(boxes - each["box"]).sum(axis=1).argmin() for each in tablets if each["outlier"]}
+    assert (run.status, len(tablets), outliers) == (1, 20, {2, 5, 9, 11})
+    assert (tmp_path / "marked" / "tray.jpg.annotated.jpg").is_file()
+
+
+def test_a_uniform_batch_is_never_called_normal(run_cli, tmp_path):
+    tray(1, 10).image.save(tmp_path / "tray.jpg", quality=92)
+    run = run_cli("screen", tmp_path / "tray.jpg")
+    assert (run.status, run.stdout) == (0, "")
+    assert run.stderr.startswith("0 outliers among 10 tablets")
+    assert "normal" not in run.stderr
+
+
+def test_an_unreadable_photo_keeps_its_place_and_says_why():
+    damaged, whole = screen([b"no photo", tray(2, 6).image])
+    assert (damaged.tablets, bool(damaged.reason), len(whole.tablets)) == ((), True, 6)
+
+
+def test_too_few_tablets_is_an_error(run_cli, tmp_path):
+    tray(3, 3).image.save(tmp_path / "tray.jpg")
+    run = run_cli("screen", tmp_path / "tray.jpg")
+    assert run.status == 2
+    assert "at least 5 whole tablets to compare, and found 3" in run.stderr

@@ -1,0 +1,47 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pvedge.decision import decide, worst
+from pvedge.modelfile import PAPER_THRESHOLDS, Thresholds
+
+
+@pytest.mark.parametrize(
+    ("score", "verdict"),
+    [
+        (0.0, "normal"),
+        (math.nextafter(0.3, 0), "normal"),
+        (0.3, "review"),
+        (math.nextafter(0.4, 0), "review"),
+        (0.4, "defective"),
+        (1.0, "defective"),
+        (math.nan, "retake"),
+        (-math.inf, "retake"),
+        (math.inf, "retake"),
+    ],
+)
+def test_the_papers_rule_holds_exactly(score, verdict):
+    assert decide(score, PAPER_THRESHOLDS)[0] == verdict
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.floats(), st.sampled_from([None, "too dark"]), st.booleans())
+def test_only_a_low_score_on_a_good_picture_of_a_whole_tablet_is_normal(score, retake_reason, fragment):
+    verdict, reason = decide(score, PAPER_THRESHOLDS, retake_reason=retake_reason, fragment=fragment)
+    assert (verdict == "normal") == (-math.inf < score < 0.3 and not retake_reason and not fragment)
+    assert (verdict == "normal") == (reason is None)
+
+
+def test_a_photo_takes_its_worst_tablets_verdict():
+    assert worst(["normal", "review", "retake", "defective"]) == "defective"
+    assert worst(["review", "retake", "normal"]) == "retake"
+    assert worst(["normal", "review"]) == "review"
+    assert worst([]) == "retake"
+
+
+@pytest.mark.parametrize(("defective", "review"), [(math.nan, 0.3), (0.4, math.nan), (0.3, 0.4), (1.5, 0.3)])
+def test_thresholds_that_would_pass_everything_cannot_exist(defective, review):
+    with pytest.raises(ValueError, match="thresholds must"):
+        Thresholds(defective=defective, review=review, origin="")
