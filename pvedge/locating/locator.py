@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.errors import BackendError, ModelError, PhotoError, first_line
-from pvedge.imaging import Box, Photo, Pixels, Window
+from pvedge.imaging import Box, Photo, Window
 from pvedge.locating.located import Located
 from pvedge.locating.merging import in_reading_order, merged
 
@@ -24,7 +24,11 @@ _GRAPHS = ("finder", "outliner")
 _OVERVIEW_PIXELS = 512 * 384
 _ONE_TABLET_PIXELS = 128 * 96
 _LONGEST_OVERVIEW_PX = 2048
+_CLOSE_UP_PIXELS = 1280 * 960
+_CLOSE_UP_TABLET_PX = 32
+_LOOKS = 3
 _BATCH = 32
+_WARM, _HOT = 0.3, 0.45
 _LEAST_CONFIDENCE = 0.25
 _SURE = 0.9
 _CUT = 0.025  # Of a tablet's length: how far its outline may pass the photo's edge.
@@ -34,6 +38,11 @@ class _Guess(NamedTuple):
     x: float
     y: float
     size: float
+    heat: float
+
+    def frames(self, find: Located) -> bool:
+        """Whether this guess has about the centre and the size of `find`."""
+        return math.dist(self[:3], _framing(find)) < 0.15 * self.size
 
 
 def embedded_graphs() -> dict[str, bytes]:
@@ -52,66 +61,102 @@ class Locator:
 
     def find(self, photo: Photo) -> list[Located]:
         """Every tablet and fragment in reading order, with the things that may be one."""
-        guesses = self._guess(photo, (0, 0, photo.width, photo.height), _OVERVIEW_PIXELS)
-        return in_reading_order(self._outline(photo, guesses))
+        frame = (0, 0, photo.width, photo.height)
+        shrink = _shrink(frame, _OVERVIEW_PIXELS)
+        guesses = self._guess(photo, frame, shrink)
+        finds = self._outline(photo, guesses)
+        # Small tablets that touch, and crumbs beside them, run together in the overview.
+        box, closer = _close_up(frame, guesses, finds)
+        if closer < 0.8 * shrink:
+            sure = [each for each in finds if each.confidence >= _SURE]
+            finds += self._outline(photo, _unexplained(self._guess(photo, box, closer), sure))
+        return in_reading_order(merged(finds))
 
     def find_one(self, photo: Photo, box: Box | None = None) -> Located | None:
         """The main tablet of a picture, or of a box in it, that is said to hold one. It is never `cut`."""
         box = box or (0, 0, photo.width, photo.height)
         # A tablet that fills the box shows in a thumbnail; only a small one needs the full overview.
         for pixels in (_ONE_TABLET_PIXELS, _OVERVIEW_PIXELS):
-            finds = [
-                each for each in self._outline(photo, self._guess(photo, box, pixels)) if _within(each, box)
-            ]
+            guesses = self._guess(photo, box, _shrink(box, pixels))
+            finds = [each for each in merged(self._outline(photo, guesses)) if _within(each, box)]
             main = max(finds, key=lambda each: each.confidence**2 * each.window.width, default=None)
             if main and main.confidence >= _SURE:
                 break
         return main and replace(main, cut=False)
 
-    def _guess(self, photo: Photo, box: Box, pixels: int) -> list[_Guess]:
+    def _guess(self, photo: Photo, box: Box, shrink: float) -> list[_Guess]:
         width, height = box[2] - box[0], box[3] - box[1]
-        shrink = max(
-            1.0, math.sqrt(max(width * height, 0) / pixels), max(width, height) / _LONGEST_OVERVIEW_PX
-        )
         size = (max(round(width / shrink), 1), max(round(height / shrink), 1))
-        (candidates,) = _run(self._finder, "overview", photo.overview(size, box)[None])
+        (candidates,) = _run(self._finder, overview=photo.overview(size, box)[None])
         if len(candidates) > MAX_CANDIDATES:
             raise PhotoError(
                 f"more than {MAX_CANDIDATES} things look like tablets: photograph fewer, on a plain surface"
             )
         return [
-            _Guess(box[0] + x * width / size[0], box[1] + y * height / size[1], extent * shrink)
-            for x, y, extent, _ in candidates.tolist()
+            _Guess(box[0] + x * width / size[0], box[1] + y * height / size[1], extent * shrink, heat)
+            for x, y, extent, heat in candidates.tolist()
         ]
 
     def _outline(self, photo: Photo, guesses: Sequence[_Guess]) -> list[Located]:
-        """A guess that framed its tablet badly gets a second look, centred on what the first one saw."""
-        finds, again = [], []
-        for guess, find in zip(guesses, self._look(photo, guesses), strict=True):
-            seen = _Guess(find.window.cx, find.window.cy, max(find.window.width, find.window.height))
-            if math.dist(guess, seen) < 0.15 * guess.size:
-                finds.append(find)
-            elif find.confidence >= _LEAST_CONFIDENCE:
-                again.append(seen)
-        finds += self._look(photo, again)
-        return merged(
-            [each for each in finds if each.confidence >= _LEAST_CONFIDENCE and _has_area(each.box)]
-        )
+        """A guess that framed its tablet badly gets another look, centred on what the last one saw."""
+        finds = []
+        for look in range(1, _LOOKS + 1):
+            seen, guesses = list(zip(guesses, self._look(photo, guesses), strict=True)), []
+            for guess, find in seen:
+                if guess.frames(find) or look == _LOOKS:
+                    finds.append(find)
+                elif find.confidence >= _LEAST_CONFIDENCE or guess.heat >= _WARM:
+                    guesses.append(_Guess(*_framing(find), guess.heat))
+        return [each for each in finds if each.confidence >= _LEAST_CONFIDENCE and _has_area(each.box)]
 
     def _look(self, photo: Photo, guesses: Sequence[_Guess]) -> list[Located]:
-        windows = [Window(x, y, size * PATCH_SPAN, size * PATCH_SPAN) for x, y, size in guesses]
         finds = []
-        for start in range(0, len(windows), _BATCH):
-            batch = windows[start : start + _BATCH]
-            patches = np.stack([photo.glance(window, (PATCH_PX, PATCH_PX)) for window in batch])
-            outputs = _run(self._outliner, "patches", patches)
-            finds += [_in_photo(photo, *row) for row in zip(batch, *outputs, strict=True)]
+        for start in range(0, len(guesses), _BATCH):
+            batch = guesses[start : start + _BATCH]
+            windows = [Window(x, y, size * PATCH_SPAN, size * PATCH_SPAN) for x, y, size, _ in batch]
+            patches = np.stack([photo.glance(window, (PATCH_PX, PATCH_PX)) for window in windows])
+            outputs = _run(
+                self._outliner, patches=patches, heat=np.array([each.heat for each in batch], np.float32)
+            )
+            finds += [_in_photo(photo, *row) for row in zip(windows, *outputs, strict=True)]
         return finds
 
 
-def _run(session: Any, name: str, pictures: Pixels) -> list[NDArray[np.float32]]:
+def _shrink(box: Box, pixels: int) -> float:
+    """How many times `box` must shrink to fit in so many pixels."""
+    width, height = box[2] - box[0], box[3] - box[1]
+    return max(1.0, math.sqrt(abs(width * height) / pixels), max(width, height) / _LONGEST_OVERVIEW_PX)
+
+
+def _framing(find: Located) -> tuple[float, float, float]:
+    return find.window.cx, find.window.cy, max(find.window.width, find.window.height)
+
+
+def _close_up(frame: Box, guesses: Sequence[_Guess], finds: Sequence[Located]) -> tuple[Box, float]:
+    """The part of the photo that holds the tablets, and the shrink that shows the smaller ones well."""
+    spots = np.array([*map(_framing, finds), *(each[:3] for each in guesses if each.heat >= _HOT)])
+    if not len(spots):
+        return frame, math.inf
+    centres, sizes = spots[:, :2].clip(0, frame[2:]), spots[:, 2:]
+    corners = np.hstack(
+        [np.floor(centres - 1.5 * sizes).min(axis=0), np.ceil(centres + 1.5 * sizes).max(axis=0)]
+    )
+    x0, y0, x1, y1 = corners.clip(0, frame[2:] * 2).astype(int).tolist()
+    box = (x0, y0, x1, y1)
+    return box, max(_shrink(box, _CLOSE_UP_PIXELS), float(sizes.min()) / _CLOSE_UP_TABLET_PX)
+
+
+def _unexplained(guesses: Sequence[_Guess], finds: Sequence[Located]) -> list[_Guess]:
+    """The guesses that are not one of `finds` over again."""
+    known = np.array([_framing(each) for each in finds]).reshape(-1, 3)
+    return [
+        each for each in guesses if not (np.linalg.norm(known - each[:3], axis=1) < 0.2 * each.size).any()
+    ]
+
+
+def _run(session: Any, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
     try:
-        outputs: list[NDArray[np.float32]] = session.run(None, {name: pictures})
+        outputs: list[NDArray[np.float32]] = session.run(None, inputs)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise BackendError(f"the locator failed ({first_line(error)}): make the model again") from error
     if not all(np.isfinite(output).all() for output in outputs):
