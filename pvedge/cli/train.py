@@ -30,6 +30,7 @@ _arch = click.option(
 @click.option("--paper", is_flag=True, help="Pin the PharmaVision protocol: FP32, cropped, its own weights.")
 @click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
 @options.view
+@options.bit_depth
 @options.class_names
 @click.option("--resplit", is_flag=True, help="Pool the dataset's splits and deal them afresh.")
 @click.option("--seed", default=_PAPER.seed, metavar="N", help="Of the split, the variants and their order.")

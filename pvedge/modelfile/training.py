@@ -41,7 +41,7 @@ class Figure(Struct, frozen=True):
 
 
 class Validation(Struct, frozen=True, kw_only=True):
-    """The verdicts of the shipped FP32 model on every validation photo. Only `defective` is positive."""
+    """The verdicts of the shipped FP32 model on every validation photo. A retake counts as an error."""
 
     threshold: float
     tp: int
@@ -49,13 +49,10 @@ class Validation(Struct, frozen=True, kw_only=True):
     fn: int
     tn: int
     defective_retakes: int
-    """Among `fn`: the defective photos that were unreadable or got a retake."""
     normal_retakes: int
-    """Among `tn`: the normal ones."""
     recall: Figure
     false_rejects: Figure
-    auroc: Figure | None
-    """Over the photos that got no retake; None unless they hold both classes."""
+    auroc: Figure
 
     @property
     def misses_most(self) -> bool:
@@ -68,10 +65,9 @@ class Validation(Struct, frozen=True, kw_only=True):
         yield "validation recall", f"{self.recall} {at}: {self.tp} of {defects} defective photos"
         yield "validation false rejects", f"{self.false_rejects} {at}: {self.fp} of {good} normal photos"
         if self.defective_retakes or self.normal_retakes:
-            text = f"{self.defective_retakes} defective (counted as missed) and {self.normal_retakes} normal"
+            text = f"{self.defective_retakes} defective and {self.normal_retakes} normal, counted as errors"
             yield "validation retakes", text
-        if self.auroc:
-            yield "validation AUROC", str(self.auroc)
+        yield "validation AUROC", str(self.auroc)
 
 
 class Epoch(Struct, frozen=True, kw_only=True):

@@ -1,12 +1,12 @@
 """The public functions. Each refuses what it can before it spends seconds on importing torch."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pvedge.datasets import DatasetOptions, open_dataset
-from pvedge.errors import PvedgeError
-from pvedge.files import StrPath, check_writable
+from pvedge.evaluation.observing import Setup
+from pvedge.evaluation.source import names
+from pvedge.files import StrPath, check_output
 from pvedge.imaging import Box
 from pvedge.locating.crops import View
 from pvedge.modelfile import Model, save_model
@@ -32,6 +32,7 @@ def train(
     paper: bool = False,
     cropped: bool = False,
     region: Box | None = None,
+    bit_depth: int | None = None,
     normal: Sequence[str] = (),
     defective: Sequence[str] = (),
     resplit: bool = False,
@@ -51,6 +52,7 @@ def train(
     and `log` (`print`, say) gets each note and a line an epoch. The result's `notes` name the photos that
     were left out, and its `passed` is what the command's exit status says.
     """
+    view = View(cropped or (paper and region is None), region)
     job = Job(
         arch=arch,
         output=Path(output),
@@ -58,19 +60,18 @@ def train(
         settings=Settings(
             max_epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, seed=seed, paper=paper
         ),
-        view=View(cropped or (paper and region is None), region),
+        setup=Setup(view, "onnxruntime", threads, bit_depth, progress),
         resume=resume,
         fp32=fp32 or paper,
         device=device,
-        threads=threads,
     )
-    _check_output(output, data, weights)
+    check_output(output, data, weights)
     require_torch("training")
-    with open_dataset(data, DatasetOptions(_names(normal), _names(defective), resplit, seed)) as dataset:
+    with open_dataset(data, DatasetOptions(names(normal), names(defective), resplit, seed)) as dataset:
         splits = dataset.for_training()
         from pvedge.training.run import run_job
 
-        return run_job(job, splits, Reporter(progress, log))
+        return run_job(job, splits, Reporter(log))
 
 
 def import_checkpoint(checkpoint: StrPath, arch: str, classes: Sequence[str], output: StrPath) -> Model:
@@ -80,20 +81,10 @@ def import_checkpoint(checkpoint: StrPath, arch: str, classes: Sequence[str], ou
     """
     find_architecture(arch)
     labels = checkpoint_labels(classes)
-    _check_output(output, checkpoint)
+    check_output(output, checkpoint)
     require_torch("importing a checkpoint")
     from pvedge.training.importing import imported_model
 
     model = imported_model(checkpoint, arch, labels)
     save_model(model, output)
     return model
-
-
-def _names(names: Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
-
-
-def _check_output(output: StrPath, *inputs: StrPath | None) -> None:
-    check_writable(output)
-    if any(os.path.realpath(each) == os.path.realpath(output) for each in inputs if each):
-        raise PvedgeError(f"{output} is an input too, and would be overwritten: choose another name")

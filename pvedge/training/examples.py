@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pvedge.datasets import Sample, Splits, separate_copies
 from pvedge.datasets.samples import some
 from pvedge.errors import DatasetError, PhotoError
+from pvedge.evaluation.observing import Setup
 from pvedge.imaging import Pixels, Size, open_photo
 from pvedge.imaging.fingerprint import fingerprint
 from pvedge.imaging.store import CropStore
@@ -68,15 +69,14 @@ class _Reading:
     fault: str | None = None
 
 
-def prepare(
-    splits: Splits, labels: Labels, view: View, store: CropStore, threads: int | None, reporter: Reporter
-) -> Prepared:
+def prepare(splits: Splits, labels: Labels, store: CropStore, setup: Setup, reporter: Reporter) -> Prepared:
     """Decode each photo once. Test photos are only fingerprinted, to keep their copies out of training."""
+    view = setup.view
     geometry = _geometry(store.size, view, ())
     locator = Locator(threads=1)  # The photos are spread over the cores instead.
     samples = (*splits.train, *splits.val, *splits.test)
-    done = ordered_map(lambda sample: _read(sample, locator, view, geometry, store), samples, threads)
-    tracked = track(done, "Reading photos", len(samples), show=reporter.show)
+    done = ordered_map(lambda sample: _read(sample, locator, setup, geometry, store), samples, setup.threads)
+    tracked = track(done, "Reading photos", len(samples), show=setup.progress)
     readings = {sample.name: reading for sample, reading in zip(samples, tracked, strict=True)}
 
     splits = separate_copies(
@@ -105,15 +105,15 @@ def _geometry(size: Size, view: View, examples: Iterable[Sighting]) -> Geometry:
     return upright_geometry(*size, examples)
 
 
-def _read(sample: Sample, locator: Locator, view: View, geometry: Geometry, store: CropStore) -> _Reading:
+def _read(sample: Sample, locator: Locator, setup: Setup, geometry: Geometry, store: CropStore) -> _Reading:
     reading = _Reading()
     try:
         data = sample.read()
-        photo = open_photo(data)
+        photo = open_photo(data, bit_depth=setup.bit_depth)
         reading = _Reading(hashlib.sha256(data).hexdigest(), fingerprint(photo))
         if sample.split == "test":
             return reading
-        sightings = _teachable(sight(photo, locator, view), sample.defective)
+        sightings = _teachable(sight(photo, locator, setup.view), sample.defective)
         numbers = tuple(store.add(each.crop(photo, geometry)) for each in sightings)
     except PhotoError as error:
         return replace(reading, fault=str(error))

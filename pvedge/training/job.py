@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pvedge.errors import PvedgeError
+from pvedge.evaluation.observing import Setup
 from pvedge.files import StrPath
-from pvedge.locating.crops import View
 from pvedge.modelfile import Model
 from pvedge.modelfile.training import Settings, Training
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES, RANDOM_START, find_architecture
@@ -24,11 +24,10 @@ class Job:
     output: Path
     weights: StrPath | None
     settings: Settings
-    view: View
+    setup: Setup
     resume: bool
     fp32: bool
     device: str
-    threads: int | None
 
     def __post_init__(self) -> None:
         find_architecture(self.arch)
@@ -38,7 +37,7 @@ class Job:
             "give a batch size of 2 or more, which batch normalisation needs": settings.batch_size >= 2,
             "give a finite learning rate above 0": 0 < settings.learning_rate < math.inf,
             f"give a seed from 0 to {MAX_SEED}": 0 <= settings.seed <= MAX_SEED,
-            "give 1 thread or more": self.threads is None or self.threads >= 1,
+            "give 1 thread or more": self.setup.threads is None or self.setup.threads >= 1,
         }
         if unmet := [demand for demand, met in demands.items() if not met]:
             raise PvedgeError(f"cannot train with these settings: {'; '.join(unmet)}")
@@ -65,8 +64,8 @@ class Job:
             yield f"batches of {settings.batch_size}"
         if settings.learning_rate != PAPER.learning_rate:
             yield f"learning rate {settings.learning_rate:g}"
-        if not self.view.cropped:
-            yield "a fixed region" if self.view.region else "located tablets"
+        if not self.setup.view.cropped:
+            yield "a fixed region" if self.setup.view.region else "located tablets"
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from pvedge.modelfile.training import Epoch
 
 @dataclass
 class Reporter:
-    """Keeps notes for the result, and passes them and a line an epoch to `log`. `show` draws bars."""
+    """Keeps notes for the result, and passes them and a line an epoch to `log`."""
 
-    show: bool
     log: Callable[[str], object] | None
     notes: list[str] = field(default_factory=list)
 

@@ -36,7 +36,7 @@ def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
     """Train, check and write. The host's torch generators and thread count are left as they were."""
     device = choose_device(job.device)
     labels = Labels.of(splits.train, with_kinds=not job.settings.paper)
-    with torch_threads(job.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
+    with torch_threads(job.setup.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
         hardware = Hardware(
             device, "fp32" if job.fp32 else fastest_precision(device), torch.get_num_threads()
         )
@@ -46,12 +46,12 @@ def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
         if job.arch not in PAPER_ARCHITECTURES:
             check_exportable(classifier)
         with crop_store(job.output, classifier.size) as store:
-            data = prepare(splits, labels, job.view, store, job.threads, reporter)
+            data = prepare(splits, labels, store, job.setup, reporter)
             checkpoint = Checkpoint(job.output, _identity(job, classifier, data, hardware))
             try:
                 trainer = Trainer(classifier, data.train, data.val, job.settings, hardware)
                 _start(trainer, checkpoint, job.resume, reporter)
-                _fit(trainer, checkpoint, reporter)
+                _fit(trainer, checkpoint, reporter, progress=job.setup.progress)
             except torch.OutOfMemoryError as error:
                 raise PvedgeError(
                     f"{device_name(device)} ran out of memory: lower --batch-size, or use a smaller network"
@@ -75,12 +75,12 @@ def _start(trainer: Trainer, checkpoint: Checkpoint, resume: bool, reporter: Rep
         reporter.note(["Starting again. To continue the stopped run instead, press Ctrl-C and add --resume."])
 
 
-def _fit(trainer: Trainer, checkpoint: Checkpoint, reporter: Reporter) -> None:
+def _fit(trainer: Trainer, checkpoint: Checkpoint, reporter: Reporter, *, progress: bool) -> None:
     settings, steps, hardware = trainer.settings, trainer.feed.steps_per_epoch, trainer.hardware
     crops = len(trainer.feed.examples)
     reporter.say(f"Training on {crops} crops, in {hardware.precision} on {device_name(hardware.device)}.")
     total, done = settings.max_epochs * steps, len(trainer.epochs) * steps
-    with progress_bar("Training", total, show=reporter.show, done=done) as advance:
+    with progress_bar("Training", total, show=progress, done=done) as advance:
         while not is_finished(trainer.epochs, settings):
             started = time.monotonic()
             epoch = trainer.run_epoch(advance)
@@ -121,7 +121,7 @@ def _record(model: Model, job: Job, data: Prepared, trainer: Trainer, reporter: 
         left_out=len(data.splits.train) - len(data.trained_on),
         epochs=tuple(trainer.epochs),
         kept_epoch=kept_epoch(trainer.epochs, job.settings),
-        validation=validate(model, data.splits.val, job.view, job.threads, reporter),
+        validation=validate(model, data.splits.val, job.setup, reporter),
         deviations=(*job.deviations(), *_deviations(model, data.train, trainer)),
     )
 

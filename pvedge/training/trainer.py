@@ -22,10 +22,9 @@ from pvedge.networks.hardware import Precision, seeded
 from pvedge.parallel import ordered_map
 from pvedge.statistics import Counts
 from pvedge.training.examples import Examples
+from pvedge.training.precision import mixed_precision
 from pvedge.training.protocol import WEIGHT_DECAY, kept_epoch, rate_share
 from pvedge.training.sampling import Feed
-
-_DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 @dataclass(frozen=True)
@@ -97,10 +96,10 @@ class Trainer:
         self._scaler.load_state_dict(state["scaler"])
 
     def _step(self, crops: Pixels, targets: NDArray[np.bool_], share: float) -> float:
-        device, dtype = self.hardware.device, _DTYPES.get(self.hardware.precision)
+        device = self.hardware.device
         self._optimiser.param_groups[0]["lr"] = share * self.settings.learning_rate
         self._optimiser.zero_grad()
-        with torch.autocast(device.type, dtype, enabled=dtype is not None):
+        with mixed_precision(self._classifier, device, self.hardware.precision):
             logits = self._classifier(torch.from_numpy(crops).to(device))
         loss = self._losses(logits.float(), torch.from_numpy(targets).to(device)).mean()
         self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]

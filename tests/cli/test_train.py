@@ -2,36 +2,28 @@ import pytest
 import timm
 import torch
 
-from pvedge.cli import main
 from pvedge.modelfile import load_model
 from tests.training.photos import ARCH, write_dataset
 
 
 @pytest.fixture
-def pvedge(capsys):
-    def call(*args):
-        with pytest.raises(SystemExit) as caught:
-            main([str(each) for each in args])
-        return caught.value.code, *capsys.readouterr()
-
-    return call
-
-
-@pytest.fixture
-def train(pvedge, tmp_path):
+def train(run_cli, tmp_path):
     data = write_dataset(tmp_path / "data")
-    return lambda *options: pvedge(
-        "train", data, "--arch", ARCH, "-o", tmp_path / "m", "--weights=none", *options
+    return lambda *options: run_cli(
+        "train", data, "--arch", ARCH, "-o", tmp_path / "m", "--weights=none", "--threads=1", *options
     )
 
 
 def test_training_reports_progress_on_stderr_and_its_figures_on_stdout(train, tmp_path):
-    status, out, err = train("--epochs", 2)
-    assert status == 0
-    assert [line[:9] for line in err.splitlines() if line.endswith("left")] == ["epoch 1/2", "epoch 2/2"]
-    assert "rejects over half of the good tablets" in err
+    run = train("--epochs", 2)
+    assert run.status == 0
+    assert [line[:9] for line in run.stderr.splitlines() if line.endswith("left")] == [
+        "epoch 1/2",
+        "epoch 2/2",
+    ]
+    assert "rejects over half of the good tablets" in run.stderr
     for name, text in load_model(tmp_path / "m").manifest.training.rows():
-        assert any(line.startswith(name) and line.endswith(text) for line in out.splitlines())
+        assert any(line.startswith(name) and line.endswith(text) for line in run.stdout.splitlines())
 
 
 def test_a_model_that_misses_most_defects_is_written_and_exits_1(train, tmp_path, monkeypatch):
@@ -39,10 +31,10 @@ def test_a_model_that_misses_most_defects_is_written_and_exits_1(train, tmp_path
         return network.fc(network.global_pool(features)) + torch.tensor([9.0, 0.0])
 
     monkeypatch.setattr(timm.models.ResNet, "forward_head", head_that_says_normal)
-    status, out, err = train("--epochs", 1)
-    assert status == 1
-    assert "0 of 2 defective photos" in out
-    assert "misses over half" in err
+    run = train("--epochs", 1)
+    assert run.status == 1
+    assert "0 of 2 defective photos" in run.stdout
+    assert "misses over half" in run.stderr
     assert load_model(tmp_path / "m").manifest.training.validation.misses_most
 
 
@@ -51,9 +43,9 @@ def test_ctrl_c_says_how_to_go_on(train, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("pvedge.training.trainer.Trainer.run_epoch", press_ctrl_c)
-    status, _, err = train()
-    assert status == 130
-    assert "--resume" in err
+    run = train()
+    assert run.status == 130
+    assert "--resume" in run.stderr
 
 
 @pytest.mark.parametrize(
@@ -67,16 +59,16 @@ def test_ctrl_c_says_how_to_go_on(train, monkeypatch):
     ],
 )
 def test_a_wrong_call_is_one_line_and_writes_nothing(train, tmp_path, options):
-    status, out, err = train(*options)
-    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    run = train(*options)
+    assert (run.status, run.stdout, len(run.stderr.splitlines())) == (2, "", 1)
     assert [path.name for path in tmp_path.iterdir()] == ["data"]
 
 
-def test_import_writes_a_model_and_says_what_it_holds(pvedge, tmp_path):
+def test_import_writes_a_model_and_says_what_it_holds(run_cli, tmp_path):
     torch.save(timm.create_model("test_resnet", num_classes=2).state_dict(), tmp_path / "best.pth")
-    status, out, _ = pvedge(
+    run = run_cli(
         "import", tmp_path / "best.pth", "--arch", ARCH, "--classes", "defective,normal", "-o", tmp_path / "m"
     )
-    assert status == 0
-    assert "imported with the classes defective,normal" in out
+    assert run.status == 0
+    assert "imported with the classes defective,normal" in run.stdout
     assert load_model(tmp_path / "m").manifest.labels == ("normal", "defective")

@@ -40,7 +40,9 @@ def enliven(net, images):
         layer.running_mean.copy_(mean)
         layer.running_var.copy_(variance + variance.mean())  # Nearly dead channels would magnify rounding.
 
-    hooks = [each.register_forward_pre_hook(fit) for each in net.modules() if isinstance(each, nn.BatchNorm2d)]
+    hooks = [
+        each.register_forward_pre_hook(fit) for each in net.modules() if isinstance(each, nn.BatchNorm2d)
+    ]
     logits = net.eval()(images)
     for hook in hooks:
         hook.remove()

@@ -1,20 +1,13 @@
-from types import SimpleNamespace
-
 import pytest
 import torch
 
-from pvedge.training import train
-from tests.training.photos import ARCH, QUICK, write_dataset
+from tests.training.photos import write_dataset
 
 
-@pytest.fixture(scope="session")
-def run(tmp_path_factory):
-    """One uninterrupted run on unbalanced classes."""
-    folder = tmp_path_factory.mktemp("run")
-    data = write_dataset(folder / "данные", normal=(8, 3), defective=(4, 3))
-    options, output, lines = QUICK | {"epochs": 8}, folder / "모델.pvedge", []
-    result = train(data, ARCH, output, **options, log=lines.append)
-    return SimpleNamespace(data=data, options=options, output=output, result=result, lines=lines)
+@pytest.fixture
+def data(tmp_path):
+    """Ten photos, of unbalanced classes."""
+    return write_dataset(tmp_path / "данные")
 
 
 @pytest.fixture
@@ -24,8 +17,3 @@ def host_untouched():
     torch.set_num_threads(3)
     yield lambda: torch.get_num_threads() == 3 and torch.equal(torch.get_rng_state(), generator)
     torch.set_num_threads(before)
-
-
-@pytest.fixture
-def data(tmp_path):
-    return write_dataset(tmp_path / "data")

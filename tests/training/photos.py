@@ -1,8 +1,8 @@
 """Small drawn datasets, with defects so plain that a tiny network learns them in seconds."""
 
-from PIL import ImageDraw
+from PIL import Image
 
-from pvedge.drawing import PRODUCTS, tablet_photo
+from tests import photos
 
 QUICK = {
     "weights": "none",
@@ -13,16 +13,16 @@ QUICK = {
     "device": "cpu",
 }
 ARCH = "timm:test_resnet"
-BLOTS = {"stain": (190, 30, 30), "dirt": (30, 50, 190), "defective": (190, 30, 30)}
+DYES = {"stain": (190, 30, 30), "dirt": (30, 50, 190)}
 
 
 def photo(seed, *kinds):
-    """A round tablet with a blot for each kind of defect: the first on its left, a second on its right."""
-    scene = tablet_photo(PRODUCTS["round"], seed, size=(256, 256), length_px=110)
-    image, (x0, y0, x1, y1) = scene.image.copy(), scene.tablets[0].box
-    for kind, shift in zip(kinds, (-22, 22), strict=False):
-        if kind != "normal":
-            ImageDraw.Draw(image).circle(((x0 + x1) / 2 + shift, (y0 + y1) / 2), 18, BLOTS[kind])
+    """A tablet. A plain "defective" one is stained; each named kind dyes one half of the picture."""
+    image = photos.photo(seed, "stain" if "defective" in kinds else None).image
+    for kind, left in zip(DYES, (0, 160), strict=True):
+        if kind in kinds:
+            half = image.crop((left, 0, left + 160, 240))
+            image.paste(Image.blend(half, Image.new("RGB", half.size, DYES[kind]), 0.6), (left, 0))
     return image
 
 

@@ -22,20 +22,22 @@ def interrupt(data, output, options):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no SIGKILL")
-def test_a_killed_run_resumes_to_the_very_file_of_an_uninterrupted_one(run, tmp_path):
-    options = [f"--{name.replace('_', '-')}={value}" for name, value in run.options.items()]
-    command = [sys.executable, "-c", "from pvedge.cli import main; main()", "train", run.data, "--arch", ARCH]
-    with subprocess.Popen([*command, "-o", tmp_path / "m", *options], stderr=subprocess.PIPE) as process:
-        next(line for line in process.stderr if line.startswith(b"epoch 4/8"))
+def test_a_killed_run_resumes_to_the_very_file_of_an_uninterrupted_one(data, tmp_path):
+    choices, folder = QUICK | {"epochs": 5}, tmp_path / "killed"
+    train(data, ARCH, tmp_path / "whole", **choices)
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in choices.items()]
+    command = [sys.executable, "-c", "from pvedge.cli import main; main()", "train", data, "--arch", ARCH]
+    with subprocess.Popen([*command, "-o", folder / "m", *options], stderr=subprocess.PIPE) as process:
+        next(line for line in process.stderr if line.startswith(b"epoch 2/5"))
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    (tmp_path / "m.resume/.0123.partial").write_bytes(b"what a kill in mid-write leaves")
-    moved = shutil.copytree(run.data, tmp_path / "moved")
+    (folder / "m.resume/.0123.partial").write_bytes(b"what a kill in mid-write leaves")
+    moved = shutil.copytree(data, tmp_path / "moved")
 
-    result = train(moved, ARCH, tmp_path / "m", **run.options, resume=True)
+    result = train(moved, ARCH, folder / "m", **choices, resume=True)
     assert result.notes[-1].startswith("Resuming after epoch")
-    assert (tmp_path / "m").read_bytes() == run.output.read_bytes()
-    assert {path.name for path in tmp_path.iterdir()} == {"m", "moved"}
+    assert (folder / "m").read_bytes() == (tmp_path / "whole").read_bytes()
+    assert [path.name for path in folder.iterdir()] == ["m"]
 
 
 def test_a_stopped_run_resumes_only_as_what_it_was(data, tmp_path):

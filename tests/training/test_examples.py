@@ -5,6 +5,7 @@ from PIL import Image
 from pvedge.datasets import open_dataset
 from pvedge.drawing import PRODUCTS, draw_surface, tray_photo
 from pvedge.errors import DatasetError
+from pvedge.evaluation.observing import Setup
 from pvedge.imaging import open_photo
 from pvedge.imaging.store import crop_store
 from pvedge.locating import Locator
@@ -16,22 +17,28 @@ from pvedge.training.reporter import Reporter
 from tests.training.photos import ARCH, QUICK, write_dataset
 
 
-def prepared(data, view=None):
+def prepared(data, view=None, bit_depth=None):
     """The prepared dataset, its training crops and its notes."""
-    reporter = Reporter(show=False, log=None)
+    reporter = Reporter(log=None)
     with open_dataset(data) as dataset, crop_store(data, (96, 64)) as store:
         splits = dataset.for_training()
-        result = prepare(splits, Labels.of(splits.train, with_kinds=True), view or View(), store, 2, reporter)
+        result = prepare(
+            splits,
+            Labels.of(splits.train, with_kinds=True),
+            store,
+            Setup(view or View(), threads=2, bit_depth=bit_depth),
+            reporter,
+        )
         return result, result.train.crops(range(len(result.train))), " ".join(reporter.notes)
 
 
 def bare_surface(seed):
-    return draw_surface("cloth", (256, 256), np.random.default_rng(seed))
+    return draw_surface("cloth", (320, 240), np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize(
     ("view", "framing"),
-    [(View(), "stretched"), (View(cropped=True), "upright"), (View(region=(20, 20, 236, 236)), "upright")],
+    [(View(), "stretched"), (View(cropped=True), "upright"), (View(region=(20, 10, 300, 230)), "upright")],
 )
 def test_training_sees_the_crops_that_inspection_will(data, view, framing):
     result, crops, _ = prepared(data, view)
@@ -51,6 +58,15 @@ def test_exif_orientation_is_honoured(tmp_path):
     Image.open(path).rotate(90).save(path, exif=exif, quality=98, subsampling=0)
     _, turned, _ = prepared(data, View(cropped=True))
     assert np.abs(upright.astype(int) - turned).max() < 8
+
+
+def test_a_cameras_bit_depth_is_honoured(data):
+    for path in data.glob("*/*/*.jpg"):
+        Image.fromarray(np.asarray(Image.open(path).convert("L"), np.uint16) * 16).save(
+            path.with_suffix(".png")
+        )
+        path.unlink()
+    assert prepared(data, View(cropped=True), bit_depth=12)[1].max() > 150
 
 
 def test_photos_that_give_no_sure_crop_are_named_and_left_out(tmp_path):
@@ -77,7 +93,7 @@ def test_a_class_with_mostly_no_tablet_suggests_cropped(data):
 
 
 def test_a_resized_copy_of_a_validation_photo_is_not_trained_on(data):
-    Image.open(next(data.glob("val/defective/*"))).resize((200, 200)).save(data / "train/defective/copy.png")
+    Image.open(next(data.glob("val/defective/*"))).resize((240, 180)).save(data / "train/defective/copy.png")
     result, _, notes = prepared(data)
     assert "copy.png" in notes
     assert not any(sample.name.endswith("copy.png") for sample in result.trained_on)
@@ -91,6 +107,6 @@ def test_an_unreadable_validation_defect_counts_as_missed(data, tmp_path):
     assert (validation.tp + validation.fn, validation.defective_retakes) == (3, 1)
     assert validation.fn >= 1
     rows = dict(result.training.rows())
-    assert rows["validation retakes"].startswith("1 defective (counted as missed)")
+    assert rows["validation retakes"].startswith("1 defective and")
     assert rows["trained on"].endswith("1 left out")
     assert "torn.jpg" in result.notes[-1]

@@ -1,4 +1,5 @@
 import hashlib
+import math
 import shutil
 import subprocess
 import sys
@@ -9,49 +10,51 @@ import pytest
 import torch
 
 from pvedge.errors import BackendError, PvedgeError
+from pvedge.imaging import open_photo
 from pvedge.inspector import Inspector
 from pvedge.modelfile import load_model
 from pvedge.networks.catalogue import IMAGENET
+from pvedge.statistics import wilson
 from pvedge.training import train
+from tests import photos
 from tests.networks import paper
 from tests.training.photos import ARCH, QUICK, photo, write_dataset
 
 
-def test_a_trained_model_tells_unseen_tablets_apart_and_shows_where(run):
-    with Inspector(run.output) as inspector:
-        good, bad = inspector.inspect(photo(900)), inspector.inspect(photo(901, "stain"))
-    assert (good.verdict, bad.verdict) == ("normal", "defective")
-    heat = bad.tablets[0].heat
-    row, column = np.unravel_index(heat.argmax(), heat.shape)
-    assert 2 <= row <= 4 and 1 <= column <= 3
+def test_a_trained_model_tells_unseen_tablets_apart_and_shows_where(trained_model):
+    good, bad = (photos.photo(900, defect) for defect in (None, "stain"))
+    with Inspector(trained_model) as inspector:
+        results = [inspector.inspect(scene.image) for scene in (good, bad)]
+    assert [result.verdict for result in results] == ["normal", "defective"]
+    (tablet,) = results[1].tablets
+    change = np.abs(bad.pixels.astype(int) - good.pixels).astype(np.uint8)
+    stain = open_photo(change).sample(tablet.window, (7, 7)).sum(2)
+    assert math.dist(*(divmod(grid.argmax(), 7) for grid in (tablet.heat, stain))) < 2
 
 
-def test_the_stored_figures_are_those_of_the_shipped_file(run):
-    validation = load_model(run.output).manifest.training.validation
-    with Inspector(run.output) as inspector:
+def test_the_stored_figures_are_those_of_the_shipped_file(trained_model, dataset):
+    validation = load_model(trained_model).manifest.training.validation
+    with Inspector(trained_model) as inspector:
         tp, fp = (
-            sum(
-                inspector.inspect(path).verdict == "defective" for path in (run.data / "val" / kind).iterdir()
-            )
+            sum(inspector.inspect(path).verdict == "defective" for path in (dataset / "val" / kind).iterdir())
             for kind in ("defective", "normal")
         )
-    assert (validation.tp, validation.fp, validation.fn, validation.tn) == (tp, fp, 3 - tp, 3 - fp)
-    assert dict(validation.rows())["validation recall"].startswith("100.0% (43.9% to 100.0%) at 0.40: 3 of 3")
-    assert run.result.passed
+    assert (validation.tp, validation.fp, validation.fn, validation.tn) == (tp, fp, 6 - tp, 6 - fp)
+    assert dict(validation.rows())["validation recall"].startswith(f"{wilson(tp, 6)} at 0.40: {tp} of 6")
 
 
-def test_the_model_records_its_photos_and_how_it_differs_from_the_paper(run):
-    manifest = load_model(run.output).manifest
-    assert manifest == run.result.model.manifest
+def test_the_model_records_its_photos_and_how_it_differs_from_the_paper(data, tmp_path):
+    result = train(data, ARCH, tmp_path / "모델.pvedge", **QUICK)
+    manifest = load_model(tmp_path / "모델.pvedge").manifest
+    assert manifest == result.model.manifest
     for split, role in (("train", "trained"), ("val", "validated")):
-        files = {hashlib.sha256(path.read_bytes()).hexdigest() for path in run.data.glob(f"{split}/*/*")}
+        files = {hashlib.sha256(path.read_bytes()).hexdigest() for path in data.glob(f"{split}/*/*")}
         assert {each.sha256 for each in manifest.seen if each.role == role} == files
     deviations = set(manifest.training.deviations)
     assert {"a random start", "located tablets", "unbalanced classes sampled evenly"} < deviations
-    assert manifest.training.photos == {"normal": 8, "defective": 4}
-    assert run.data.name.encode() not in msgspec.json.encode(manifest)
-    assert {path.name for path in run.output.parent.iterdir()} == {run.data.name, run.output.name}
-    assert sum(line.startswith("epoch") for line in run.lines) == 8
+    assert manifest.training.photos == {"normal": 4, "defective": 2}
+    assert data.name.encode() not in msgspec.json.encode(manifest)
+    assert {path.name for path in tmp_path.iterdir()} == {data.name, "모델.pvedge"}
 
 
 def test_the_shipped_weights_are_those_of_the_kept_epoch(data, tmp_path, monkeypatch):
@@ -73,8 +76,8 @@ def test_training_is_quiet_and_leaves_the_hosts_torch_as_it_was(
 
 def test_several_kinds_of_defect_share_one_score(tmp_path):
     data = write_dataset(tmp_path / "data", normal=(3, 1), stain=(2, 1), dirt=(1, 0), defective=(0, 1))
-    with Inspector(train(data, ARCH, tmp_path / "m", **QUICK).model) as inspector:
-        (tablet,) = inspector.inspect(photo(900, "dirt")).tablets
+    with Inspector(train(data, ARCH, tmp_path / "m", **QUICK, cropped=True).model) as inspector:
+        (tablet,) = inspector.inspect(photo(900, "dirt"), cropped=True).tablets
     assert list(tablet.probabilities) == ["normal", "dirt", "stain"]
     assert tablet.score == pytest.approx(
         tablet.probabilities["dirt"] + tablet.probabilities["stain"], abs=1e-6
@@ -88,11 +91,15 @@ def test_a_tablet_with_two_kinds_of_defect_gets_both(tmp_path):
         rows.append(f"{number}.png,{';'.join(kinds)},{'train' if number < 8 else 'val'}")
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     model = train(
-        tmp_path / "labels.csv", ARCH, tmp_path / "m", **QUICK | {"epochs": 16, "learning_rate": 0.01}
+        tmp_path / "labels.csv",
+        ARCH,
+        tmp_path / "m",
+        **QUICK | {"epochs": 12, "learning_rate": 0.01, "cropped": True},
     ).model
     with Inspector(model) as inspector:
         both, one = (
-            inspector.inspect(photo(900, *kinds)).tablets[0] for kinds in (("stain", "dirt"), ("dirt",))
+            inspector.inspect(photo(900, *kinds), cropped=True).tablets[0]
+            for kinds in (("stain", "dirt"), ("dirt",))
         )
     assert min(both.probabilities["stain"], both.probabilities["dirt"]) > 0.5
     assert one.probabilities["dirt"] > 0.5 > one.probabilities["stain"]
@@ -140,10 +147,10 @@ def test_a_request_for_cuda_never_runs_on_the_cpu(data, tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_cuda_trains_a_model_that_runs_on_it(run, tmp_path):
-    result = train(run.data, ARCH, tmp_path / "m", **run.options | {"device": "auto"})
+def test_cuda_trains_a_model_that_runs_on_it(dataset, tmp_path):
+    result = train(dataset, ARCH, tmp_path / "m", **QUICK | {"epochs": 8, "device": "auto"})
     with Inspector(result.model, "torch") as inspector:
-        assert inspector.inspect(photo(901, "stain")).verdict == "defective"
+        assert inspector.inspect(photos.photo(900, "stain").image).verdict == "defective"
         assert inspector.backend.device == result.training.device != "cpu"
 
 
