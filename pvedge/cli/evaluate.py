@@ -117,8 +117,8 @@ def _print_run(run: Run) -> None:
         ]
     )
     click.echo()
-    for headline, detail in ((answer.misses, answer.misses_detail), (answer.rejects, answer.rejects_detail)):
-        click.echo(f"{click.style(headline, bold=True)} {detail}".rstrip())
+    for finding in (answer.misses, answer.rejects):
+        click.echo(f"{click.style(str(finding), bold=True)} {finding.detail}".rstrip())
     if answer.in_production:
         click.echo(answer.in_production)
     _print_table(tables.metrics_table(metrics))

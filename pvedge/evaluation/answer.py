@@ -1,6 +1,7 @@
 """A run's result in plain words."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from pvedge.evaluation.metrics import Metrics
 from pvedge.statistics import Estimate, wilson
@@ -10,66 +11,78 @@ DEFECT_RATE = 0.01
 
 
 @dataclass(frozen=True)
+class Finding:
+    """One kind of error."""
+
+    headline: str
+    rate: Estimate
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.headline}." if self.rate.value is None else f"{self.headline}: {self.rate}."
+
+
+@dataclass(frozen=True)
 class Answer:
     """The two errors that matter, and what they come to in production."""
 
     metrics: Metrics
 
     @property
-    def miss_rate(self) -> Estimate:
-        return wilson(self.metrics.counts.fn, self.metrics.counts.positives)
-
-    @property
-    def misses(self) -> str:
-        counts = self.metrics.counts
+    def misses(self) -> Finding:
+        counts, tally = self.metrics.counts, self.metrics.defective_photos
+        rate = wilson(counts.fn, counts.positives)
         if not counts.positives:
-            return "No defective tablet was among these photos, so nothing is known about misses."
-        return f"It misses {counts.fn:,} of {counts.positives:,} defects: {self.miss_rate}."
+            return Finding("No photo is defective, so nothing is known about misses", rate)
+        fates = {
+            "passed as normal": tally.normal,
+            "went to review": tally.review,
+            "got a retake": tally.retake,
+        }
+        detail = ", ".join(f"{count:,} {fate}" for fate, count in fates.items() if count)
+        headline = f"It misses {counts.fn:,} of {counts.positives:,} defective {self._things}"
+        return Finding(headline, rate, detail and f"Of those, {detail}.")
 
     @property
-    def rejects(self) -> str:
-        counts = self.metrics.counts
+    def rejects(self) -> Finding:
+        counts, tally = self.metrics.counts, self.metrics.normal_photos
         if not counts.negatives:
-            return "No good tablet was among these photos, so nothing is known about false rejects."
-        return f"It rejects {counts.fp:,} of {counts.negatives:,} good tablets: {counts.false_reject}."
-
-    @property
-    def misses_detail(self) -> str:
-        tally = self.metrics.defective_photos
-        if not tally.review + tally.retake:
-            return ""
-        return (
-            f"Of those missed, {tally.normal:,} passed as normal, {tally.review:,} went to review "
-            f"and {tally.retake:,} to a retake."
-        )
-
-    @property
-    def rejects_detail(self) -> str:
-        tally = self.metrics.normal_photos
-        retakes = f"Of those rejected, {tally.retake:,} went to a retake." if tally.retake else ""
-        return f"{retakes} Another {tally.review:,} went to review.".strip() if tally.review else retakes
+            return Finding("No photo is normal, so nothing is known about false rejects", counts.false_reject)
+        details = [f"Of those, {tally.retake:,} got a retake."] if tally.retake else []
+        details += [f"Another {tally.review:,} went to review."] if tally.review else []
+        headline = f"It rejects {counts.fp:,} of {counts.negatives:,} good {self._things}"
+        return Finding(headline, counts.false_reject, " ".join(details))
 
     @property
     def in_production(self) -> str:
-        missed, rejected = self.miss_rate, self.metrics.counts.false_reject
+        missed, rejected = self.misses.rate, self.rejects.rate
         if missed.value is None or rejected.value is None:
             return ""
         defects, good = LOT * DEFECT_RATE, LOT * (1 - DEFECT_RATE)
         text = (
-            f"If {DEFECT_RATE:.0%} of {LOT:,} tablets are defective, expect it to miss "
-            f"{_about(missed, defects)} of the {defects:.0f} defects and to reject "
-            f"{_about(rejected, good)} good tablets."
+            f"If {DEFECT_RATE:.0%} of {LOT:,} {self._things} are defective, expect it to miss "
+            f"{_about(missed, defects)} of those {defects:.0f} and to reject "
+            f"{_about(rejected, good)} good ones."
         )
         caught, alarms = defects * (1 - missed.value), good * rejected.value
         if caught and alarms:
-            text += (
-                f" Of the tablets that it rejects, about {caught / (caught + alarms):.0%} would be defective."
-            )
+            text += f" About {caught / (caught + alarms):.0%} of what it rejects would be defective."
         return text
 
+    @cached_property
+    def _things(self) -> str:
+        """The counts are of photos. They are of tablets too, unless there are trays or several views."""
+        photos = self.metrics.observations
+        named = [each.sample.tablet for each in photos if each.sample.tablet]
+        return (
+            "photos"
+            if len(set(named)) < len(named) or any(each.tablets > 1 for each in photos)
+            else "tablets"
+        )
 
-def _about(rate: Estimate, tablets: float) -> str:
+
+def _about(rate: Estimate, count: float) -> str:
     assert rate.value is not None
     if not rate.value:
-        return f"up to {tablets * rate.high:,.0f}"
-    return f"about {tablets * rate.value:,.0f} ({tablets * rate.low:,.0f} to {tablets * rate.high:,.0f})"
+        return f"up to {count * rate.high:,.0f}"
+    return f"about {count * rate.value:,.0f} ({count * rate.low:,.0f} to {count * rate.high:,.0f})"

@@ -50,7 +50,10 @@ class Data:
 
     def relative(self, sample: Sample) -> str:
         """The photo's name within the dataset."""
-        return sample.name.removeprefix(self.path).lstrip(f"/{os.sep}") or sample.name
+        roots = (
+            f"{root}{slash}" for root in (Path(self.path), Path(self.path).parent) for slash in ("/", os.sep)
+        )
+        return sample.name.removeprefix(next(filter(sample.name.startswith, roots), ""))
 
     def _with_split(self, name: str) -> str:
         return f"{name} ({self.split})" if self.split else name

@@ -32,12 +32,11 @@ class Tablets:
     @classmethod
     def of(cls, observations: Sequence[Observation]) -> "Tablets":
         """Join the photos that the dataset gives to one tablet, and those that are copies of each other."""
-        readable = [each for each in observations if each.readable]
-        prints = [each.fingerprint for each in readable]
-        copies = dict(zip(readable, find_copies(prints, prints), strict=True))
+        prints = list(dict.fromkeys(each.fingerprint for each in observations if each.readable))
+        copies = dict(zip(prints, find_copies(prints, prints), strict=True))
 
         def keys(each: Observation) -> list[Hashable]:
-            links = [*copies.get(each, ()), *filter(None, (each.sample.tablet, each.fingerprint))]
+            links = [*copies.get(each.fingerprint, ()), *filter(None, (each.sample.tablet, each.fingerprint))]
             return [(each.sample.defective, link) for link in links]
 
         groups = linked_groups([keys(each) for each in observations])

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from pvedge.datasets import DatasetOptions, open_dataset
+from pvedge.datasets.names import split_named
 from pvedge.datasets.samples import some
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation.observation import Observation, ranks_and_truth
@@ -98,6 +99,11 @@ def choose_threshold(
     setup = Setup(View(cropped, region), backend, threads, bit_depth, progress)
     with open_dataset(data, options) as dataset:
         part, samples = Data.take(dataset, options, split or "val")
+        if split is None and all("test" in map(split_named, each.entry.parts[:-1]) for each in samples):
+            raise DatasetError(
+                f"{data} holds only test photos, which could then no longer measure the model: "
+                "add a val folder, or use them up with --split test"
+            )
         with open_inspectors(paths, setup) as inspectors:
             observed = observe(inspectors, samples, setup)
 

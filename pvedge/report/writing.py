@@ -68,6 +68,7 @@ def _script_data(run: Run, parts: Sequence[Scope], pictures: Mapping[Shown, Pict
 
 def _photo(run: Run, each: Observation, picture: Picture | None, doubt: str | None) -> dict[str, Any]:
     groups = groups_of(each.sample)
+    by_score = each.score is not None and each.score >= run.manifest.thresholds.review
     fields = {
         "name": run.data.relative(each.sample),
         "label": each.label,
@@ -77,8 +78,9 @@ def _photo(run: Run, each: Observation, picture: Picture | None, doubt: str | No
         "rank": min(max(each.rank, -1), 2),  # JSON has no infinity.
         "actual": joined(run.naming.actual(each.sample.labels)),
         "found": joined(run.naming.predicted(each)),
+        "readable": each.readable,
         "error": is_error(run, each),
-        "reason": each.reason if each.verdict != "defective" or each.tablets > 1 else None,
+        "reason": None if each.tablets == 1 and by_score else each.reason,
         "seen": each.seen and str(each.seen),
         "doubt": doubt,
         "groups": [groups.get(column, "") for column in run.columns],

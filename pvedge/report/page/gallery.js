@@ -74,7 +74,7 @@ class Gallery {
     ].filter(Boolean);
     const found = this.#photos.filter((photo) => tests.every((test) => test(photo)));
     // Of a large set only some photos have a picture, and those come first.
-    const nameOnly = (photo) => !photo.picture && photo.verdict !== "retake";
+    const nameOnly = (photo) => !photo.picture && photo.readable;
     const unpictured = found.filter(nameOnly);
     this.#matching = [...found.filter((photo) => !nameOnly(photo)), ...unpictured];
     document.getElementById("matching").textContent =

@@ -1,0 +1,25 @@
+import csv
+
+import pytest
+
+import pvedge
+from tests.evaluation.rig import write_model, write_table
+
+
+def test_every_photo_has_a_row_and_no_text_is_a_formula(tmp_path, monkeypatch):
+    notes = ["=1+1", " @SUM(A1)", "a;=1+1", 'два, "три"\nчетыре']
+    rows = [
+        {"path": f"-{n}.png", "label": "defective", "score": 0.8, "+note": t} for n, t in enumerate(notes)
+    ]
+    rows[3]["score"] = None
+    monkeypatch.chdir(write_table(tmp_path / "data", rows).parent)
+    model = write_model(tmp_path / "m.pvedge", seen=[(tmp_path / "data" / "-0.png", "trained", "defective")])
+    pvedge.write_predictions(pvedge.evaluate(model, "labels.csv", cropped=True), tmp_path / "out.csv")
+
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        written = list(csv.DictReader(file))
+    assert [row["photo"] for row in written] == [f"'-{number}.png" for number in range(4)]
+    assert [row["'+note"] for row in written] == ["'=1+1", "'@SUM(A1)", "a;'=1+1", notes[3]]
+    assert [row["seen"] for row in written] == ["trained on", "", "", ""]
+    assert float(written[1]["score"]) == float(written[1]["p(defective)"]) == pytest.approx(0.8)
+    assert (written[3]["verdict"], written[3]["score"]) == ("retake", "")
