@@ -37,17 +37,20 @@ def open_backend(
         raise BackendError(f"threads must be 1 or more, not {threads}")
     if name != "auto":
         return _open(model, name, threads, self_test)
-    failures = []
+    setbacks = []
     for candidate in _candidates(model):
         try:
             backend = _open(model, candidate, threads, self_test)
         except PvedgeError as error:
-            failures.append(str(error))
+            setbacks.append(str(error))
             continue
-        if failures:
-            _log.warning("Using %s in %s, because %s", candidate, backend.info.precision, "; ".join(failures))
+        running, validated = backend.info.precision, model.manifest.precision
+        if running != validated:
+            setbacks.append(f"{candidate} has no {validated} here")
+        if setbacks:
+            _log.warning("Using %s in %s, because %s", candidate, running, "; ".join(setbacks))
         return backend
-    raise BackendError("; ".join(failures))
+    raise BackendError("; ".join(setbacks))
 
 
 def _candidates(model: Model) -> Iterator[str]:

@@ -8,9 +8,8 @@ from torch import Tensor, nn
 from pvedge.backends.base import GPU_BATCH, crop_shape, graph_precision
 from pvedge.backends.torch_runner import Forward, TorchRunner
 from pvedge.modelfile import Model
-from pvedge.networks.classifier import restore_classifier
 from pvedge.networks.hardware import choose_device
-from pvedge.networks.scorer import Scorer
+from pvedge.networks.scorer import Scorer, restore_scorer
 
 _WARM_UP_RUNS = 3  # cuDNN and cuBLAS choose kernels and allocate at first, which a capture does not allow.
 
@@ -22,7 +21,7 @@ class TorchCudaBackend(TorchRunner):
         device, precision = choose_device("cuda"), graph_precision(model)
 
         def load() -> Forward:
-            scorer = Scorer(restore_classifier(model), model.self_test.crops).to(device)
+            scorer = restore_scorer(model).to(device)
             return _Replays(in_half(scorer) if precision == "fp16" else scorer, device)
 
         shape = crop_shape(model.manifest.geometry)

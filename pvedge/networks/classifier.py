@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from pvedge.errors import ModelError, PvedgeError, first_line
 from pvedge.modelfile import Model
 from pvedge.modelfile.training import Network
+from pvedge.networks import NO_WEIGHTS
 from pvedge.networks.catalogue import PAPER_SIDE_PX, Architecture, Normalisation, find_architecture
 
 
@@ -53,10 +54,7 @@ def restore_classifier(model: Model) -> Classifier:
     """The torch network of a trained model."""
     manifest = model.manifest
     if manifest.network is None or model.weights is None:
-        raise ModelError(
-            "this model holds no torch weights (it was taught, or copied for a device): "
-            "use the onnxruntime backend, or the file that `pvedge train` wrote"
-        )
+        raise ModelError(NO_WEIGHTS[manifest.kind])
     with torch.random.fork_rng(devices=[]):
         backbone = build_backbone(find_architecture(manifest.network.architecture), len(manifest.labels))
     try:

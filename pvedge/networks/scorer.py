@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pvedge.modelfile import Model
 from pvedge.networks.catalogue import find_architecture
-from pvedge.networks.classifier import Classifier
+from pvedge.networks.classifier import Classifier, restore_classifier
 
 Step = Callable[[Tensor], Tensor]
 
@@ -63,6 +64,11 @@ class Scorer(nn.Module):
         # Where the evidence is against a defect on the whole, the cells that are least against it stand out.
         evidence = (evidence - evidence.mean((1, 2), keepdim=True).clamp(max=0)).relu()
         return evidence / evidence.amax((1, 2), keepdim=True).clamp(min=_FAINTEST_PEAK)
+
+
+def restore_scorer(model: Model) -> Scorer:
+    """The torch module that a trained model's graph was exported from."""
+    return Scorer(restore_classifier(model), model.self_test.crops)
 
 
 def _class_weights(split: _Split, images: Tensor) -> Tensor | None:

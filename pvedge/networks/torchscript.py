@@ -9,24 +9,24 @@ from typing import Any
 
 import msgspec
 import torch
+from torch.jit._freeze import freeze  # torch 2.16 no longer offers it as torch.jit.freeze.
 from torch.jit.mobile import _load_for_lite_interpreter
 
 from pvedge.errors import ModelError, first_line
 from pvedge.modelfile import Model
-from pvedge.networks.classifier import restore_classifier
-from pvedge.networks.scorer import Scorer
+from pvedge.networks.scorer import restore_scorer
 
 _CROP_SHAPE = "crop_shape.json"
 
 
 def trace(model: Model, device: torch.device) -> Any:
     """A module from uint8 NHWC crops, in batches of any size, to score, heat and probabilities."""
-    scorer = Scorer(restore_classifier(model), model.self_test.crops).to(device)
+    scorer = restore_scorer(model).to(device)
     # Two, so that no squeeze mistakes the batch for a spare axis.
     example = torch.tensor(model.self_test.crops[[0, -1]], device=device)
     try:
         with _quiet(), torch.no_grad():
-            return torch.jit.freeze(torch.jit.trace(scorer, example, check_trace=False))  # type: ignore[no-untyped-call]
+            return freeze(torch.jit.trace(scorer, example, check_trace=False))  # type: ignore[no-untyped-call]
     except Exception as error:  # The tracer passes on whatever the network raises.
         raise ModelError(
             f"{scorer.classifier.network.architecture} cannot be traced to TorchScript "

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -74,6 +75,10 @@ class Gpu:
         _call(driver.cuCtxPushCurrent, self._context)
         try:
             yield
+        except BaseException as error:
+            # The traceback would keep TensorRT's objects alive until their context is no longer current.
+            traceback.clear_frames(error.__traceback__)
+            raise
         finally:
             driver.cuCtxPopCurrent()
 
