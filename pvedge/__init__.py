@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from pvedge.evaluation import choose_threshold as choose_threshold
     from pvedge.evaluation import evaluate as evaluate
     from pvedge.evaluation import write_predictions as write_predictions
+    from pvedge.export import export_model as export_model
     from pvedge.imaging import Frame as Frame
     from pvedge.imaging import read_image as read_image
     from pvedge.inspector import Inspector as Inspector
     from pvedge.locating.api import locate as locate
     from pvedge.report import write_report as write_report
+    from pvedge.optimize import optimize_model as optimize_model
     from pvedge.results import Result as Result
     from pvedge.results import Tablet as Tablet
     from pvedge.teaching import screen as screen
@@ -37,8 +39,10 @@ _HOMES = {
     "choose_threshold": "evaluation",
     "describe": "description",
     "evaluate": "evaluation",
+    "export_model": "export",
     "import_checkpoint": "training",
     "locate": "locating.api",
+    "optimize_model": "optimize",
     "read_image": "imaging",
     "screen": "teaching",
     "teach": "teaching",

@@ -1,18 +1,19 @@
 """Static, per-channel INT8 as Q/DQ nodes, placed by ONNX Runtime's quantiser."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
+import onnx
 from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType
 from onnxruntime.quantization.calibrate import TensorsData
 
-from pvedge.calibration.activations import extremes
+from pvedge.backends.registry import Int8Recipe
+from pvedge.calibration.activations import Extremes, Ranges
 from pvedge.calibration.trunk import LAYERS, Trunk
+from pvedge.errors import ModelError, first_line
 from pvedge.imaging import Pixels
-
-Dialect = Literal["cpu", "tensorrt"]
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,12 @@ class _Scheme:
     options: Mapping[str, object]
 
 
-_SCHEMES: dict[Dialect, _Scheme] = {
+_SCHEMES: dict[Int8Recipe, _Scheme] = {
+    # A CPU runtime has an integer kernel only for a node whose inputs and output are all quantised.
     "cpu": _Scheme(
-        QuantType.QUInt8,
-        LAYERS | {"Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"},
-        {},
+        QuantType.QUInt8, LAYERS | {"Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"}, {}
     ),
+    # TensorRT takes only symmetric int8 and a float bias, and itself fuses what follows a layer into it.
     "tensorrt": _Scheme(
         QuantType.QInt8,
         LAYERS,
@@ -36,22 +37,39 @@ _SCHEMES: dict[Dialect, _Scheme] = {
 }
 
 
-def to_int8(graph: bytes, crops: Pixels, dialect: Dialect) -> bytes:
-    """`graph` with its whole trunk in INT8, on the ranges that `crops` reach."""
-    trunk, scheme = Trunk.of(graph), _SCHEMES[dialect]
-    ranges = {name: tuple(map(np.float32, each)) for name, each in extremes(trunk, crops, 1).items()}
-    quantiser = QDQQuantizer(
-        trunk.copy(),
-        per_channel=True,
-        reduce_range=False,
-        weight_qType=QuantType.QInt8,
-        activation_qType=scheme.activations,
-        tensors_range=TensorsData(CalibrationMethod.MinMax, ranges),
-        nodes_to_quantize=[node.name for node in trunk.nodes],
-        nodes_to_exclude=[],
-        op_types_to_quantize=scheme.operators,
-        extra_options=dict(scheme.options),
-    )
-    model = quantiser.quantize_model()
-    quantiser.model.topological_sort()
+def to_int8(graph: bytes, crops: Pixels, target: Int8Recipe) -> bytes:
+    """Plain quantisation: the whole trunk, on the ranges that `crops` reach."""
+    trunk = Trunk.of(graph)
+    model = quantised(trunk, Extremes.measure(trunk, crops, 1).ranges(), trunk.nodes, target)
     return bytes(model.SerializeToString())
+
+
+def quantised(
+    trunk: Trunk, ranges: Ranges, nodes: Sequence[onnx.NodeProto], target: Int8Recipe
+) -> onnx.ModelProto:
+    """The graph with those of the trunk's `nodes` in INT8."""
+    if not any(node.op_type in LAYERS for node in nodes):
+        raise ModelError("this graph has no inner layer to quantise: keep it in fp32")
+    scheme = _SCHEMES[target]
+    ends = {name: (np.float32(low), np.float32(high)) for name, (low, high) in ranges.items()}
+    try:
+        quantiser = QDQQuantizer(
+            trunk.copy(),
+            per_channel=True,
+            reduce_range=False,
+            weight_qType=QuantType.QInt8,
+            activation_qType=scheme.activations,
+            tensors_range=TensorsData(CalibrationMethod.MinMax, ends),
+            nodes_to_quantize=[node.name for node in nodes],
+            nodes_to_exclude=[],
+            op_types_to_quantize=scheme.operators,
+            extra_options=dict(scheme.options),
+        )
+        model: onnx.ModelProto = quantiser.quantize_model()
+        quantiser.model.topological_sort()
+    except (ValueError, AssertionError, RuntimeError) as error:
+        raise ModelError(
+            f"this graph cannot be quantised ({first_line(error)}): choose fp16 or fp32"
+        ) from error
+    model.graph.ClearField("value_info")
+    return model

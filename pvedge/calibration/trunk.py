@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import onnx
@@ -38,11 +39,12 @@ class Trunk:
         values = (*model.graph.value_info, *model.graph.output)
         floats = {each.name for each in values if each.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
         floats |= {each.name for each in model.graph.initializer if each.data_type == onnx.TensorProto.FLOAT}
-        live = _downstream(model.graph.node, {model.graph.input[0].name})
+        live = downstream(model.graph.node, {model.graph.input[0].name})
         layers = [node for node in live if node.op_type in LAYERS]
-        after = _downstream(live, {node.output[0] for node in layers if not _is_exact(node)})
+        after = downstream(live, {node.output[0] for node in layers if not _is_exact(node)})
         started = {node.name for node in (*layers, *after)}
-        nodes = (node for node in _upstream(live, layers) if node.name in started and not _is_exact(node))
+        feeding = {name for node in layers for name in node.input}
+        nodes = (node for node in upstream(live, feeding) if node.name in started and not _is_exact(node))
         activations = floats & {name for node in live for name in node.output}
         return cls(model, tuple(nodes), frozenset(floats), frozenset(activations))
 
@@ -68,10 +70,10 @@ class Constants:
     def __contains__(self, name: str) -> bool:
         return name in self._tensors
 
-    def __getitem__(self, name: str) -> NDArray[np.generic]:
+    def __getitem__(self, name: str) -> NDArray[Any]:
         return numpy_helper.to_array(self._tensors[name])
 
-    def __setitem__(self, name: str, values: NDArray[np.generic]) -> None:
+    def __setitem__(self, name: str, values: NDArray[Any]) -> None:
         if name not in self._tensors:
             self._tensors[name] = self._graph.initializer.add()
         self._tensors[name].CopyFrom(numpy_helper.from_array(np.asarray(values), name))
@@ -85,6 +87,11 @@ def replace_nodes(graph: onnx.GraphProto, nodes: Sequence[NodeProto]) -> None:
     for index in reversed(range(len(graph.initializer))):
         if graph.initializer[index].name not in read:
             del graph.initializer[index]
+
+
+def attributes(node: NodeProto) -> dict[str, Any]:
+    """A node's attributes as plain values."""
+    return {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
 
 
 def _is_exact(node: NodeProto) -> bool:
@@ -105,7 +112,7 @@ def _normalise(graph: onnx.GraphProto) -> None:
     replace_nodes(graph, nodes)
 
 
-def _downstream(nodes: Iterable[NodeProto], sources: set[str]) -> list[NodeProto]:
+def downstream(nodes: Iterable[NodeProto], sources: set[str]) -> list[NodeProto]:
     """The nodes that the values of `sources` reach. Arithmetic on their shapes is not among them."""
     reached, found = set(sources), []
     for node in nodes:
@@ -115,8 +122,9 @@ def _downstream(nodes: Iterable[NodeProto], sources: set[str]) -> list[NodeProto
     return found
 
 
-def _upstream(nodes: Sequence[NodeProto], ends: Iterable[NodeProto]) -> list[NodeProto]:
-    needed, found = {name for node in ends for name in node.input}, []
+def upstream(nodes: Sequence[NodeProto], ends: set[str]) -> list[NodeProto]:
+    """The nodes that the tensors `ends` are computed by."""
+    needed, found = set(ends), []
     for node in reversed(nodes):
         if needed.intersection(node.output):
             needed.update(node.input)

@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from pvedge.cli.output import printable
-from pvedge.errors import PvedgeError
+from pvedge.errors import GateError, PvedgeError
 
 # A command's module is imported only when it is called, so each starts as fast as it can.
 _COMMANDS = {
@@ -62,6 +62,8 @@ def main(args: list[str] | None = None) -> NoReturn:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "pvedge"
         _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
+    except GateError as error:
+        _fail(str(error), 1)
     except (PvedgeError, OSError) as error:
         _fail(str(error), 2)
     except click.Abort:

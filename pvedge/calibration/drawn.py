@@ -1,0 +1,57 @@
+"""Defects drawn on the user's own good tablets, so that there are scores on both sides of the threshold."""
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from pvedge.backends import Backend
+from pvedge.calibration.cases import Case, Cases, score_crop, spread
+from pvedge.drawing import DEFECTS, Sprite, damage
+from pvedge.imaging import Pixels
+from pvedge.locating.crops import in_crop
+
+_SEVERITIES = (1.0, 2.0, 3.0)
+_FEWEST_DRAWN = len(DEFECTS)
+_FEWEST_PIXELS = 16
+
+
+def drawn_defects(cases: Cases, reference: Backend, most: int) -> list[Case]:
+    """A defect on each of up to `most` good tablets. They grow until the validated model catches one."""
+    good = spread(
+        [case for case in cases.items if not case.defective and cases.verdict(case) == "normal"], most
+    )
+    drawn: list[Case] = []
+    for severity in _SEVERITIES if good else ():
+        for turn in range(max(len(good), _FEWEST_DRAWN)):
+            case, kind = good[turn % len(good)], DEFECTS[turn % len(DEFECTS)]
+            crop = _damaged(cases, case, kind, severity, np.random.default_rng(len(drawn)))
+            name, score = f"{case.name} with a drawn {kind}", score_crop(reference, crop)
+            drawn.append(
+                replace(
+                    case, name=name, number=cases.store.add(crop), score=score, defective=True, drawn=True
+                )
+            )
+        if cases.of(drawn).count("defective"):
+            break
+    return drawn
+
+
+def _damaged(cases: Cases, case: Case, kind: str, severity: float, rng: np.random.Generator) -> Pixels:
+    crop, geometry = cases.store[case.number], cases.manifest.geometry
+    assert case.sighting and case.sighting.located
+    size = (geometry.width, geometry.height)
+    mask = Image.new("L", size)
+    outline = in_crop(case.sighting.located.outline, case.sighting.window(geometry), size)
+    ImageDraw.Draw(mask).polygon(outline.ravel().tolist(), fill=255)
+    inside, box = np.asarray(mask) > 0, mask.getbbox()
+    if box is None or inside.sum() < _FEWEST_PIXELS:  # A speck in a large declared box.
+        return crop
+    x0, y0, x1, y1 = box
+    sprite = damage(Sprite(np.dstack([crop, mask])[y0:y1, x0:x1]), kind, rng, severity)
+    # What a chip lays bare. Black is kept for what lies outside the outline of a `fitted` crop.
+    ground = np.median(crop[~inside], axis=0) if not inside.all() else np.zeros(3)
+    cover = sprite.rgba[..., 3:] / 255
+    painted = crop.copy()
+    painted[y0:y1, x0:x1] = (cover * sprite.rgba[..., :3] + (1 - cover) * ground).round().clip(min=1)
+    return np.where(inside[..., None], painted, crop)
