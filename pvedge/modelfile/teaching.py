@@ -23,7 +23,8 @@ class Teaching(Struct, frozen=True, kw_only=True):
         good = len(self.good_scores)
         yield "taught from", f"{good} good tablets" + (f"; {self.left_out} left out" if self.left_out else "")
         one_in = round((good + 1) / max(self.flagged_good, 1))
-        yield "false alarms", f"about 1 good tablet in {one_in} will be flagged, in photos like these"
+        rate = f"about 1 good tablet in {one_in} will be flagged{'' if self.flagged_good else ', or fewer'}"
+        yield "false alarms", f"{rate}, in photos like these"
         if self.defective_photos:
             caught = f"{self.defective_caught} of {self.defective_photos} defective photos were caught"
             yield "misses", f"{caught} while the threshold was set; measure on others with `pvedge evaluate`"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.modelfile import Geometry
-from pvedge.teaching.coreset import farthest_points
+from pvedge.teaching.coreset import representatives
 from pvedge.teaching.features import STRIDE, Floats
 
 _ZONES = 8
@@ -23,9 +23,7 @@ def zones(geometry: Geometry) -> NDArray[np.int64]:
     place = np.hypot(y - (rows - 1) / 2, x - (columns - 1) / 2) if rows == columns else x
     order = np.argsort(place, axis=None, kind="stable")
     slots = _ZONES * math.ceil(order.size / _ZONES)
-    return (
-        order[np.linspace(0, order.size - 1, slots).round().astype(int)].reshape(_ZONES, -1).astype(np.int64)
-    )
+    return order.take(np.linspace(0, order.size - 1, slots).round().astype(int)).reshape(_ZONES, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +48,6 @@ class Bank:
         root = np.linalg.cholesky(covariance + ridge[:, None, None] * identity)
         whitening = np.linalg.inv(root).swapaxes(1, 2).astype(np.float32, order="C")
         whitened = (each @ matrix for each, matrix in zip(centred, whitening, strict=True))
-        entries = np.stack([white[farthest_points(white, _ENTRIES)].T for white in whitened])
+        entries = np.stack([representatives(white, _ENTRIES).T for white in whitened])
         halves = -0.5 * np.square(entries).sum(axis=1, keepdims=True)
         return cls(centre, whitening, np.concatenate([entries, halves], axis=1))

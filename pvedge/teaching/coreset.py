@@ -6,6 +6,21 @@ from numpy.typing import NDArray
 from pvedge.teaching.features import Floats
 
 _SHORTLIST = 1024
+_BLOCK = 1024
+
+
+def representatives(points: Floats, count: int) -> Floats:
+    """The mean of the points nearest to each of `count` far-apart ones.
+
+    Far-apart seeds keep what is rare, such as an imprint. Averaging takes the noise out of what is common.
+    """
+    seeds = points[farthest_points(points, count)]
+    halves = 0.5 * np.square(seeds).sum(axis=1)
+    blocks = (points[start : start + _BLOCK] for start in range(0, len(points), _BLOCK))
+    nearest = np.concatenate([(block @ seeds.T - halves).argmax(axis=1) for block in blocks])
+    sums = np.stack([np.bincount(nearest, channel, len(seeds)) for channel in points.T], axis=1)
+    sizes = np.bincount(nearest, minlength=len(seeds))[:, None]
+    return np.where(sizes > 0, sums / sizes.clip(1), seeds).astype(np.float32)
 
 
 def farthest_points(points: Floats, count: int) -> NDArray[np.intp]:

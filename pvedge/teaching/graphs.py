@@ -30,7 +30,7 @@ _COMPARE = """
     @difference = Sub(@norm, @twice)
     @squared = Relu(@difference)
     @length = Sqrt(@norm)
-    @allowance = Add(@length, three)
+    @allowance = Add(@length, base_allowance)
     @relative = Div(@squared, @allowance)
     @rooted = Sqrt(@relative)
     @distances = Flatten(@rooted)
@@ -52,10 +52,10 @@ _SCORE = """
     heat = Div(cells_raised, cells_span)
 """
 _CONSTANTS = {
-    "last": np.int64([3]),
-    "one_more": np.int64([0, 0, 0, 0, 0, 0, 0, 1]),
+    "last": np.array([3], np.int64),
+    "one_more": np.array([0, 0, 0, 0, 0, 0, 0, 1], np.int64),
     "one": np.float32(1),
-    "three": np.float32(3),
+    "base_allowance": np.float32(2),
 }
 
 
@@ -76,7 +76,7 @@ def comparison_graph(patches_each: int) -> bytes:
         "(float[n, z, p, c] zoned, float[z, 1, c] centre, float[z, c, c] whitening, float[z, d, k] entries)"
         " => (float[n, q] distances, float[n] worst)"
     )
-    count = np.int64([min(patches_each, _WORST_PATCHES)])
+    count = np.array([min(patches_each, _WORST_PATCHES)], np.int64)
     graph = _parsed(signature, _COMPARE.replace("@", ""), {"count": count})
     opsets = [onnx.helper.make_opsetid("", 17)]
     return bytes(onnx.helper.make_model(graph, ir_version=8, opset_imports=opsets).SerializeToString())
@@ -86,15 +86,15 @@ def taught_graph(geometry: Geometry, level: float, spots: Bank, face: Bank, face
     """The feature network and both banks as one graph with every model's signature."""
     places = cell_places(geometry)
     constants = {
-        "level": np.float32([level]),
+        "level": np.array([level], np.float32),
         "zones": zones(geometry),
-        "middle": np.int64([1, 2]),
+        "middle": np.array([1, 2], np.int64),
         "face_weight": np.float32(face_weight),
         "half_score": np.float32(_HALF_SCORE**_STEEPNESS),
         "steepness": np.float32(_STEEPNESS),
         "cell_places": places,
-        "spot_count": np.int64([_WORST_PATCHES]),
-        "face_count": np.int64([1]),
+        "spot_count": np.array([_WORST_PATCHES], np.int64),
+        "face_count": np.array([1], np.int64),
         **{f"spot_{name}": array for name, array in asdict(spots).items()},
         **{f"face_{name}": array for name, array in asdict(face).items()},
     }

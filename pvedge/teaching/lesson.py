@@ -18,10 +18,19 @@ from pvedge.imaging import Box, Pixels, Source
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating import embedded_graphs
 from pvedge.locating.crops import View
-from pvedge.modelfile import Geometry, Manifest, Model, SeenImage, SelfTest, library_versions, save_model
+from pvedge.modelfile import (
+    Geometry,
+    Manifest,
+    Model,
+    SeenImage,
+    SelfTest,
+    Thresholds,
+    library_versions,
+    save_model,
+)
 from pvedge.modelfile.teaching import Teaching
 from pvedge.teaching.batch import LIMITS, Gatherer, Shot, Specimen
-from pvedge.teaching.features import Floats, extract
+from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score, taught_graph
 from pvedge.teaching.survey import FEWEST_PEERS, banks, survey
 from pvedge.teaching.thresholds import Trial, flagged, from_good, try_on_defects
@@ -38,6 +47,8 @@ class Lesson:
     teaching: Teaching
     left_out: tuple[tuple[str, str], ...]
     """The name of each photo or tablet that was not used, and why."""
+    doubtful: tuple[str, ...]
+    """Tablets that stand out, but no more than a batch this small can by chance. They were learnt."""
     missed: tuple[str, ...]
     """The `defective` photos that the model calls normal."""
 
@@ -67,14 +78,16 @@ def teach(
 
     features = extract([each.crop for each in specimens], threads, progress)
     found = survey(features, geometry, np.ones(len(specimens), bool), threads)
-    kept = found.peers & (found.distances < found.limit)
+    kept = found.peers & (found.distances < found.far_limit)
     left_out += [(each.name, UNLIKE) for each, keep in zip(specimens, kept, strict=True) if not keep]
     _check_count(int(kept.sum()), FEWEST_PEERS, left_out[::-1])
 
     good_scores = np.sort(as_score(found.distances[kept]))
     spots, face = banks(features, geometry, kept)
     graph = taught_graph(geometry, features.level, spots, face, found.face_weight)
-    model = _model(graph, geometry, good_scores, specimens[int(found.distances.argmin())].crop, shots)
+    # A doubtful tablet's score would lift the threshold above real defects.
+    thresholds = from_good(good_scores[good_scores < as_score(found.limit)])
+    model = _model(graph, geometry, thresholds, specimens[int(found.distances.argmin())].crop, shots)
     trial = (
         try_on_defects(model, bad_sources, gatherer, good_scores)
         if bad_sources
@@ -92,7 +105,10 @@ def teach(
         model.manifest, thresholds=trial.thresholds, teaching=teaching, seen=seen
     )
     save_model(replace(model, manifest=manifest), output)
-    return Lesson(manifest, teaching, (*left_out, *trial.unusable), trial.missed)
+    doubtful = tuple(
+        specimens[index].name for index in np.flatnonzero(kept & (found.distances >= found.limit))
+    )
+    return Lesson(manifest, teaching, (*left_out, *trial.unusable), doubtful, trial.missed)
 
 
 def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
@@ -112,7 +128,8 @@ def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
 
 
 def _usable(shots: Sequence[Shot]) -> tuple[list[Specimen], list[tuple[str, str]]]:
-    specimens, left_out, first_names = [], [], {}
+    specimens, left_out = [], []
+    first_names: dict[str, str] = {}
     for shot in shots:
         if shot.fault:
             left_out.append((shot.name, shot.fault))
@@ -137,13 +154,13 @@ def _check_count(count: int, fewest: int, left_out: Sequence[tuple[str, str]]) -
 
 
 def _model(
-    graph: bytes, geometry: Geometry, good_scores: Floats, crop: Pixels, shots: Sequence[Shot]
+    graph: bytes, geometry: Geometry, thresholds: Thresholds, crop: Pixels, shots: Sequence[Shot]
 ) -> Model:
     manifest = Manifest(
         kind="taught",
         labels=(),
         geometry=geometry,
-        thresholds=from_good(good_scores),
+        thresholds=thresholds,
         limits=LIMITS,
         precision="fp32",
         versions=library_versions("onnx"),

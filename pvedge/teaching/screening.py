@@ -33,12 +33,9 @@ def screen(
     compared = [each for shot in shots for each in shot.specimens if not each.fault]
     whole = np.array([not each.sighting.is_fragment(LIMITS) for each in compared], bool)
     if whole.sum() < FEWEST_TABLETS:
-        faults = (
-            f" ({each.name}: {each.fault})"
-            for shot in shots
-            for each in (shot, *shot.specimens)
-            if each.fault
-        )
+        unusable = [(shot.name, shot.fault) for shot in shots]
+        unusable += [(each.name, each.fault) for shot in shots for each in shot.specimens]
+        faults = (f" ({name}: {fault})" for name, fault in unusable if fault)
         raise DatasetError(
             f"screening needs at least {FEWEST_TABLETS} whole tablets to compare, and found {whole.sum()}"
             f"{next(faults, '')}: add tablets or photos"

@@ -16,9 +16,9 @@ Mask = NDArray[np.bool_]
 
 FEWEST_PEERS = 4
 
-_FOLDS = 6
-_OUTLIER_DEVIATIONS = 4.0
-_LEAST_DEVIATION = 0.05  # Of the log distance: near-identical tablets must not make the next an outlier.
+_FOLDS = 8
+_OUTLIER_DEVIATIONS = 3.0
+_LEAST_RATIO = 1.23  # To the median distance: near-identical tablets must not make the next an outlier.
 _FACE_ROOM = 1.5  # The face as a whole counts from this multiple of the most that good faces differ.
 _MOST_ROUNDS = 3
 
@@ -31,6 +31,8 @@ class Survey:
     heat: Floats
     limit: float
     """The distance from which a tablet is an outlier."""
+    far_limit: float
+    """The distance from which it is one beyond doubt, even if the batch is too small to show its spread."""
     peers: Mask
     face_weight: float
 
@@ -42,16 +44,16 @@ def survey(features: Features, geometry: Geometry, trusted: Mask, threads: int |
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         cells, spots = _against_peers(patches, peers, threads)
         _, faces = _against_peers(summaries, peers, threads)
-        limit = _limit(spots[trusted])
+        limit, far_limit = _limits(spots[trusted])
         usual_spot = spots[trusted & (spots < limit)].max()
-        usual_face = faces[trusted & (faces < _FACE_ROOM * _limit(faces[trusted]))].max()
+        usual_face = faces[trusted & (faces < _FACE_ROOM * _limits(faces[trusted])[0])].max()
         face_weight = float(usual_spot / (_FACE_ROOM * usual_face + 1e-6))
         distances = np.maximum(spots, face_weight * faces)
-        remaining = peers & (distances < limit)
+        remaining = peers & (distances < far_limit)
         if not (rounds_left and FEWEST_PEERS <= remaining.sum() < peers.sum()):
             break
         peers = remaining
-    return Survey(distances, cells[:, cell_places(geometry)], limit, peers, face_weight)
+    return Survey(distances, cells[:, cell_places(geometry)], limit, far_limit, peers, face_weight)
 
 
 def banks(features: Features, geometry: Geometry, members: Mask) -> list[Bank]:
@@ -86,9 +88,13 @@ def _against_peers(zoned: Floats, peers: Mask, threads: int | None) -> tuple[Flo
     return cells, worst
 
 
-def _limit(distances: Floats) -> float:
-    """Far beyond the spread of the majority, which the outliers themselves cannot widen."""
+def _limits(distances: Floats) -> tuple[float, float]:
+    """Beyond the spread of the majority, which the outliers themselves cannot widen.
+
+    The second limit grows as Student's t does, because a handful of tablets understate their spread.
+    """
     logs = np.log(distances + 1e-3)
     middle = np.median(logs)
-    deviation = max(1.4826 * float(np.median(np.abs(logs - middle))), _LEAST_DEVIATION)
-    return float(np.exp(middle + _OUTLIER_DEVIATIONS * deviation))
+    reach = _OUTLIER_DEVIATIONS * 1.4826 * np.median(np.abs(logs - middle))
+    limit, far_limit = np.exp(middle) * np.exp([reach, reach * (1 + 5 / (len(logs) - 2))]).clip(_LEAST_RATIO)
+    return float(limit), float(far_limit)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
+import numpy as np
 
 from pvedge.datasets import DEFECTIVE
 from pvedge.errors import PhotoError
@@ -20,6 +21,8 @@ from pvedge.teaching.features import Floats
 _FLAGGED_SHARE = 0.03
 _MOST_FLAGGED_SHARE = 0.1  # What catching a known defect may cost.
 _BAND = 0.05
+# Tablets of one photo score almost alike, and the next photo's focus alone would flag them all.
+_LEAST_ODDS = 1.5  # Of the review score, over those of the median good score.
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,9 @@ class Trial:
 
 def from_good(scores: Floats) -> Thresholds:
     """Of n ascending scores, a new good tablet reaches the k-th highest with chance k / (n + 1)."""
-    review = float(scores[-max(int(_FLAGGED_SHARE * (len(scores) + 1)), 1)])
+    ranked = float(scores[-max(int(_FLAGGED_SHARE * (len(scores) + 1)), 1)])
+    middle = float(np.median(scores))
+    review = max(ranked, _LEAST_ODDS * middle / (1 + (_LEAST_ODDS - 1) * middle))
     defective = min(max(review + _BAND, float(scores[-1]) + _BAND / 3), 1)
     origin = f"{len(scores)} good tablets, each scored without itself"
     return Thresholds(defective=defective, review=review, origin=origin)

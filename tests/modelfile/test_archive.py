@@ -59,7 +59,7 @@ def test_weights_are_checked_even_when_they_are_not_kept(trained_model, tmp_path
         editing(lambda manifest: manifest.pop("format_version")),
         lambda members: members.pop("manifest.sha256"),
         lambda members: members.pop("graph.onnx"),
-        lambda members: members.update({"graph.onnx": members["locator/finder.onnx"]}),
+        lambda members: members.update({"graph.onnx": members["locator/finder"]}),
         lambda members: members.update({"extra": b""}),
         lambda members: members.update({"manifest.json": b"[" * 100_000}),
     ],

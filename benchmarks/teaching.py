@@ -1,0 +1,214 @@
+"""Teaching and screening on real capsules and on drawn defects: `python -m benchmarks.teaching DATA`.
+
+`--split val` is for design work. `--patchcore` adds anomalib's PatchCore, which must be installed; it takes
+minutes.
+"""
+
+import io
+import itertools
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+from PIL import Image
+
+import pvedge
+from benchmarks.drawn_products import RealProduct, products
+from pvedge.bench import time_interleaved
+from pvedge.drawing import DEFECTS
+from pvedge.statistics import auroc
+
+DRAWS = 5
+PEAK_TOLERANCE = 0.03
+
+
+class Capsules:
+    def __init__(self, data: Path, split: str) -> None:
+        self.masks = data / "capsule-masks"
+        self.taught = sorted(data.glob("capsules/train/normal/*"))
+        self.good = sorted(data.glob(f"capsules/{split}/normal/*"))
+        splits = ("train", "val") if split == "val" else (split,)
+        self.bad = [path for each in splits for path in sorted(data.glob(f"capsules/{each}/defective/*"))]
+        self.photos = self.good + self.bad
+        self.turned = [_turned(path, seed) for seed, path in enumerate(self.photos)]
+
+    def few(self, draw: int) -> list[Path]:
+        return [self.taught[index] for index in np.random.default_rng(draw).permutation(len(self.taught))[:8]]
+
+    def auroc(self, scores: Sequence[float]) -> float:
+        return _auroc(scores, len(self.good))
+
+    def peak_hits(self, path: Path, result: pvedge.Result) -> bool:
+        mask = np.asarray(Image.open(self.masks / f"{path.stem}.png").convert("L"))
+        peak = max(result.tablets, key=lambda tablet: tablet.score or 0).peak
+        return bool(
+            np.linalg.norm(np.argwhere(mask)[:, ::-1] - peak, axis=1).min() <= PEAK_TOLERANCE * mask.shape[1]
+        )
+
+
+def _turned(path: Path, seed: int) -> bytes:
+    """At a random angle, with the corners filled by mirroring the table."""
+    pixels = pvedge.read_image(path)
+    (height, width, _), pad = pixels.shape, len(pixels) // 4
+    padded = np.pad(
+        np.pad(pixels, ((pad, pad), (0, 0), (0, 0)), "reflect"), ((0, 0), (pad, pad), (0, 0)), "edge"
+    )
+    turned = Image.fromarray(padded).rotate(
+        np.random.default_rng(seed).uniform(0, 360), Image.Resampling.BICUBIC
+    )
+    file = io.BytesIO()
+    turned.crop((pad, pad, pad + width, pad + height)).save(file, "JPEG", quality=95)
+    return file.getvalue()
+
+
+def _auroc(scores: Sequence[float], good_count: int) -> float:
+    return 100 * (auroc(scores, np.arange(len(scores)) >= good_count).value or 0)
+
+
+def _scores(results: Sequence) -> list[float]:
+    """Each photo's worst tablet. A photo without a score cannot pass, so it counts as the worst there is."""
+    return [
+        max((each.score for each in result.tablets if each.score is not None), default=1.0)
+        for result in results
+    ]
+
+
+def _passed(results: Sequence[pvedge.Result]) -> int:
+    return sum(result.verdict == "normal" for result in results)
+
+
+def _taught(good: Sequence, model: Path) -> pvedge.Inspector:
+    pvedge.teach(good, model)
+    return pvedge.Inspector(model)
+
+
+def _seconds(job: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    job()
+    return time.perf_counter() - started
+
+
+def on_capsules(capsules: Capsules, model: Path) -> None:
+    few = [
+        capsules.auroc(_scores(list(_taught(capsules.few(draw), model).inspect_many(capsules.photos))))
+        for draw in range(DRAWS)
+    ]
+    inspector = _taught(capsules.taught, model)
+    good, bad = (list(inspector.inspect_many(photos)) for photos in (capsules.good, capsules.bad))
+    print(f"AUROC, 80 good photos: {capsules.auroc(_scores(good + bad)):.1f}")
+    print(f"AUROC, 8 good photos: {np.mean(few):.1f} (mean of {np.round(few, 1).tolist()})")
+    print(f"AUROC, turned: {capsules.auroc(_scores(list(inspector.inspect_many(capsules.turned)))):.1f}")
+    print(f"normal: {_passed(good)} of {len(good)} good, {_passed(bad)} of {len(bad)} defective")
+    print(f"heat peak on the defect: {sum(map(capsules.peak_hits, capsules.bad, bad))} of {len(bad)}")
+
+
+def screening(capsules: Capsules, batches: int = 10) -> None:
+    aurocs, marked = [], np.zeros(30, int)
+    pool = capsules.good if len(capsules.good) >= 27 else capsules.good + capsules.taught
+    for rng in map(np.random.default_rng, range(batches)):
+        batch = pvedge.screen([*rng.permutation(pool)[:27], *rng.permutation(capsules.bad)[:3]])
+        aurocs.append(_auroc(_scores(batch), 27))
+        marked += [any(tablet.outlier for tablet in photo.tablets) for photo in batch]
+    outliers = (
+        f"{marked[27:].sum()} of {3 * batches} bad and {marked[:27].sum()} of {27 * batches} good marked"
+    )
+    print(f"screen, 27 good and 3 bad: mean AUROC {np.mean(aurocs):.1f}; {outliers}")
+
+
+def on_drawn_defects(chosen: Sequence[RealProduct], model: Path, *, varied: bool) -> None:
+    def photos(
+        product: RealProduct, seeds: range, defects: Sequence[str | None] = (None,)
+    ) -> list[Image.Image]:
+        return [
+            product.photo(seed, varied=varied, defect=defects[seed % len(defects)]).image for seed in seeds
+        ]
+
+    others = {product.name: photos(product, range(1))[0] for product in chosen}
+    aurocs, good, bad, wrong = [], [], [], []
+    for product in chosen:
+        inspector = _taught(photos(product, range(20)), model)
+        good += inspector.inspect_many(photos(product, range(100, 110)))
+        bad += inspector.inspect_many(photos(product, range(200, 210), DEFECTS))
+        wrong += inspector.inspect_many(image for name, image in others.items() if name != product.name)
+        aurocs.append(_auroc(_scores(good[-10:] + bad[-10:]), 10))
+    counts = ", ".join(
+        f"{_passed(each)} of {len(each)} {name}"
+        for name, each in (("good", good), ("damaged", bad), ("wrong products", wrong))
+    )
+    title = f"drawn, {'varied' if varied else 'one rig'}"
+    print(f"{title}: AUROC {np.mean(aurocs):.1f}, least {min(aurocs):.1f}; normal: {counts}")
+
+
+def growth(product: RealProduct, model: Path) -> None:
+    photos = [model.with_name(f"{seed}.jpg") for seed in range(1000)]
+    for seed, path in enumerate(photos):
+        product.photo(seed, varied=False).image.save(path, quality=92)
+    for count in (100, 1000):
+        seconds = _seconds(partial(pvedge.teach, photos[:count], model))
+        tracemalloc.start()
+        pvedge.teach(photos[:count], model)
+        print(
+            f"teach from {count}: {seconds:.1f} s, {tracemalloc.get_traced_memory()[1] >> 20} MiB of arrays"
+        )
+        tracemalloc.stop()
+
+
+def speed(capsules: Capsules, model: Path, *, with_patchcore: bool) -> None:
+    photos = itertools.cycle(capsules.photos)
+    teaching = partial(pvedge.teach, capsules.taught, model)
+    print(f"time to teach: {np.median([_seconds(teaching) for _ in range(3)]):.2f} s")
+    print(f"time to load: {_seconds(partial(pvedge.Inspector, model)):.2f} s")
+    inspector = pvedge.Inspector(model)
+    jobs = {"pvedge": lambda: inspector.inspect(next(photos))}
+    if with_patchcore:
+        from benchmarks.patchcore import PatchCore
+
+        peer = PatchCore()
+        print(f"PatchCore, time to teach: {_seconds(partial(peer.fit, capsules.taught)):.1f} s")
+        jobs["PatchCore"] = lambda: peer.score(next(photos))
+    for name, latency in time_interleaved(jobs, warmup=10, runs=50, turn=10)[0].items():
+        print(f"{name}, file to score: {latency.median_ms:.1f} ms")
+    seconds = _seconds(lambda: list(inspector.inspect_many(capsules.photos)))
+    print(f"pvedge, a folder: {1000 * seconds / len(capsules.photos):.1f} ms a photo")
+    if with_patchcore:
+        print(
+            f"PatchCore, AUROC, 80 good photos: {capsules.auroc(list(map(peer.score, capsules.photos))):.1f}"
+        )
+        print(f"PatchCore, AUROC, turned: {capsules.auroc(list(map(peer.score, capsules.turned))):.1f}")
+        peer = PatchCore()
+        peer.fit(capsules.few(0))
+        print(
+            f"PatchCore, AUROC, 8 good photos: {capsules.auroc(list(map(peer.score, capsules.photos))):.1f}"
+        )
+
+
+PARTS = ("capsules", "screen", "drawn", "growth", "speed")
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.option("--split", default="test", type=click.Choice(["val", "test"]))
+@click.option("--part", "parts", multiple=True, default=PARTS, type=click.Choice(PARTS))
+@click.option("--patchcore", is_flag=True)
+def main(data: Path, split: str, parts: tuple[str, ...], patchcore: bool) -> None:
+    capsules, chosen = Capsules(data, split), list(itertools.islice(products(data, split), 20))
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model.pvedge")
+        jobs = {
+            "capsules": lambda: on_capsules(capsules, model),
+            "screen": lambda: screening(capsules),
+            "drawn": lambda: [on_drawn_defects(chosen, model, varied=varied) for varied in (False, True)],
+            "growth": lambda: growth(chosen[0], model),
+            "speed": lambda: speed(capsules, model, with_patchcore=patchcore),
+        }
+        for part in parts:
+            jobs[part]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Other ways in which a good tablet might have been photographed."""
+
+import math
+
+import numpy as np
+from PIL import Image, ImageChops, ImageFilter
+
+from pvedge.imaging import Pixels
+
+# Views of all tablets together, so that a small batch is turned more often than a large one.
+_LONG_VIEWS, _ROUND_VIEWS = 64, 192
+_SHIFT_PX = 3
+_WHITE_BALANCE = 0.03
+_WOBBLE_CELL_PX = 40
+
+
+def views(crop: Pixels, batch_size: int, rng: np.random.Generator) -> list[Pixels]:
+    """`crop`, then its other views: all round if the tablet is round, else end for end."""
+    if crop.shape[0] == crop.shape[1]:
+        count = max(2, math.ceil(_ROUND_VIEWS / batch_size))
+        turns = (np.arange(count) + rng.uniform(-0.5, 0.5, count)) * 360 / count
+    else:
+        count = max(2, math.ceil(_LONG_VIEWS / batch_size))
+        turns = np.arange(count) * 180 + rng.normal(0, 1, count)
+    image = Image.fromarray(crop)
+    inside = image.getchannel(0).point([0, *[255] * 255])
+    return [crop, *(_view(image, inside, turn, rng) for turn in turns[1:])]
+
+
+def _view(image: Image.Image, inside: Image.Image, turn_deg: float, rng: np.random.Generator) -> Pixels:
+    shift = tuple(rng.uniform(-_SHIFT_PX, _SHIFT_PX, 2))
+    table = tuple((rng.uniform(20, 220) * rng.uniform(0.85, 1.15, 3)).astype(int).tolist())
+    on_table = Image.composite(image, Image.new("RGB", image.size, table), inside)
+    turned = on_table.rotate(turn_deg, Image.Resampling.BICUBIC, translate=shift, fillcolor=table)
+    # Blending beyond the original sharpens, so views stand for other focus and compression either way.
+    refocused = Image.blend(turned, turned.filter(ImageFilter.BoxBlur(1)), rng.uniform(-1, 1))
+    gains = rng.uniform(1 - _WHITE_BALANCE, 1 + _WHITE_BALANCE, 3)
+    tinted = refocused.point(
+        np.outer(gains, np.arange(256)).round().clip(1, 255).astype(int).ravel().tolist()
+    )
+    outline = _wobbled(inside, rng).rotate(turn_deg, translate=shift)
+    return np.asarray(ImageChops.darker(tinted, outline.convert("RGB")))
+
+
+def _wobbled(inside: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """An outline that strays a pixel or two, as the locator's does: out over the table, or in."""
+    cells = [max(side // _WOBBLE_CELL_PX, 2) for side in reversed(inside.size)]
+    levels = Image.fromarray(rng.normal(128, 50, cells).clip(10, 245).astype(np.uint8))
+    above = ImageChops.subtract(inside.filter(ImageFilter.BoxBlur(4)), levels.resize(inside.size))
+    return above.point([0, *[255] * 255])
