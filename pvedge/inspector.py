@@ -163,9 +163,8 @@ def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> tuple[Ver
     reasons = []
     if verdict != "normal":
         numbers = [number for number, tablet in enumerate(tablets, 1) if tablet.verdict == verdict]
-        which = f"tablet {numbers[0]} of {len(tablets)}: " if len(tablets) > 1 else ""
-        others = f" (and {len(numbers) - 1} more)" if len(numbers) > 1 else ""
-        reasons.append(f"{which}{tablets[numbers[0] - 1].reason}{others}")
+        which = f"{len(numbers)} of {len(tablets)} tablets; #{numbers[0]}: " if len(tablets) > 1 else ""
+        reasons.append(f"{which}{tablets[numbers[0] - 1].reason}")
     if expect is not None and expect != len(tablets):
         verdict = worst((verdict, "retake"))
         reasons.append(f"expected {expect} tablets and found {len(tablets)}")

@@ -53,10 +53,10 @@ class Canvas:
         points = points + 1.5 * width * outwards / np.linalg.norm(outwards, axis=1, keepdims=True).clip(1e-6)
         self._draw.line([*map(tuple, points), *map(tuple, points[:2])], colour, width, joint="curve")
 
-    def label(self, box: Box, text: str, colour: Colour) -> None:
-        """Write `text` above a box, inside the picture."""
+    def label(self, box: Box, text: str, colour: Colour, tablet_px: float) -> None:
+        """Write `text` above a box, inside the picture, in letters that suit tablets of that length."""
         x0, y0, x1, _ = (side * self._scale for side in box)
-        font = ImageFont.load_default(round(min(max((x1 - x0) / 7, 7 * self._unit), 13 * self._unit)))
+        font = ImageFont.load_default(round(min(max(tablet_px * self._scale / 10, 6 * self._unit), 13 * self._unit)))
         *_, width, height = font.getbbox(f"{text}g")
         x = min(max((x0 + x1 - width) / 2, 0), self._image.width - width)
         y = max(y0 - height - 4 * self._unit, 0)
