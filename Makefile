@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint format
+.PHONY: demo test test-slow lint format nvidia
 
 demo: $(VENV)/.base
 	$(BIN)/pvedge demo
 
-test: lint
+test: lint nvidia
 	$(BIN)/pytest
 
 test-slow: $(VENV)/.dev
@@ -22,6 +22,16 @@ lint: $(VENV)/.dev
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+# What tests TensorRT without a GPU, on x86 Linux. The sets share module names, so each has its own folder.
+# Where one has no wheel for this Python, its tests skip.
+nvidia: $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(addprefix $(VENV)/nvidia/,rtx jetpack-6 tensorrt-11))
+
+$(VENV)/nvidia/rtx: PACKAGES := 'tensorrt-rtx-cu13-bindings==1.7.1.116' 'tensorrt-rtx-cu13-libs==1.7.1.116'
+$(VENV)/nvidia/jetpack-6: PACKAGES := 'tensorrt-cu12-bindings==10.3.0' 'cuda-bindings==12.8.0'
+$(VENV)/nvidia/tensorrt-11: PACKAGES := 'tensorrt-cu13-bindings==11.4.*' 'cuda-bindings==13.*' cuda-pathfinder
+$(VENV)/nvidia/%: | $(BIN)/pip
+	-$(BIN)/pip install --quiet --no-deps --only-binary :all: --target $@ $(PACKAGES)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -4,7 +4,7 @@ from pvedge.backends.base import crop_shape
 from pvedge.backends.torch_runner import Forward, TorchRunner
 from pvedge.modelfile import Model
 from pvedge.networks.hardware import choose_device
-from pvedge.networks.torchscript import lite_crop_shape, load_lite, trace
+from pvedge.networks.torchscript import frozen_module, lite_crop_shape, load_lite
 
 
 class TorchScriptBackend(TorchRunner):
@@ -14,7 +14,7 @@ class TorchScriptBackend(TorchRunner):
         device = choose_device()
 
         def load() -> Forward:
-            module = trace(model, device)
+            module = frozen_module(model, device)
             return lambda crops: module(crops.to(device))
 
         shape = crop_shape(model.manifest.geometry)

@@ -9,7 +9,10 @@ from typing import Any
 
 import msgspec
 import torch
-from torch.jit._freeze import freeze  # torch 2.16 no longer offers it as torch.jit.freeze.
+
+# torch 2.16 took these out of `torch.jit`. The modules that define them are the same in every version.
+from torch.jit._freeze import freeze
+from torch.jit._trace import trace
 from torch.jit.mobile import _load_for_lite_interpreter
 
 from pvedge.errors import ModelError, first_line
@@ -19,14 +22,14 @@ from pvedge.networks.scorer import restore_scorer
 _CROP_SHAPE = "crop_shape.json"
 
 
-def trace(model: Model, device: torch.device) -> Any:
+def frozen_module(model: Model, device: torch.device) -> Any:
     """A module from uint8 NHWC crops, in batches of any size, to score, heat and probabilities."""
     scorer = restore_scorer(model).to(device)
     # Two, so that no squeeze mistakes the batch for a spare axis.
     example = torch.tensor(model.self_test.crops[[0, -1]], device=device)
     try:
         with _quiet(), torch.no_grad():
-            return freeze(torch.jit.trace(scorer, example, check_trace=False))  # type: ignore[no-untyped-call]
+            return freeze(trace(scorer, example, check_trace=False))  # type: ignore[no-untyped-call]
     except Exception as error:  # The tracer passes on whatever the network raises.
         raise ModelError(
             f"{scorer.classifier.network.architecture} cannot be traced to TorchScript "
@@ -40,7 +43,7 @@ def lite_bytes(model: Model, extra_files: Mapping[str, bytes]) -> bytes:
     It skips `optimize_for_mobile`, which needs XNNPACK, and torch is no longer built with that.
     """
     files = {**extra_files, _CROP_SHAPE: msgspec.json.encode(model.self_test.crops.shape[1:])}
-    module = trace(model, torch.device("cpu"))
+    module = frozen_module(model, torch.device("cpu"))
     with _quiet():
         return bytes(module._save_to_buffer_for_lite_interpreter(_extra_files=files))
 

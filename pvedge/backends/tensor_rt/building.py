@@ -19,7 +19,8 @@ class Build:
         if not self._parser.parse(graph):
             cause = take_cause()
             if self._parser.num_errors:
-                cause = " ".join(self._parser.get_error(0).desc().split())
+                error = self._parser.get_error(0)
+                cause = " ".join(f"{error.node_operator()} {error.desc()}".split())
             raise BackendError(
                 f"TensorRT {trt.__version__} cannot read the graph ({cause}): "
                 "upgrade it, or use another backend"

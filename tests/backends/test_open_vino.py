@@ -1,0 +1,57 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pvedge.backends import open_backend
+from tests.backends.models import needs, varied_crops, with_manifest
+
+# The hook refuses the connection that it reports, so this test sends nothing even when it fails.
+PROGRAM = """
+import sys
+
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "urllib.Request", "os.fork"):
+        print(event, flush=True)
+        raise OSError(event)
+
+sys.addaudithook(refuse)
+import pvedge
+
+pvedge.Inspector(sys.argv[1], "openvino").close()
+import openvino
+
+print(callable(openvino.convert_model), [name for name in sys.modules if "openvino_telemetry" in name])
+"""
+
+
+@pytest.fixture(autouse=True)
+def _installed():
+    needs("openvino")
+
+
+def test_nothing_is_sent_or_written_and_the_host_keeps_the_whole_package(model_file, tmp_path):
+    environment = {**os.environ, "HOME": str(tmp_path)}
+    environment.pop("CI", None)  # OpenVINO would hold its telemetry back by itself.
+    output = subprocess.check_output([sys.executable, "-c", PROGRAM, model_file("taught")], env=environment)
+    assert output.strip() == b"True []"
+    assert not list(tmp_path.glob("intel"))
+
+
+def test_it_narrows_only_a_model_that_says_so(taught):
+    crops = varied_crops(taught)
+    exact = open_backend(taught, "onnxruntime", threads=1).run(crops).heat
+    for precision in ("fp32", "bf16"):
+        backend = open_backend(with_manifest(taught, precision=precision), "openvino", threads=1)
+        rounded = np.abs(backend.run(crops).heat - exact).max() > 2e-4
+        assert rounded == (backend.info.precision == "bf16")
+
+
+def test_a_bf16_model_runs_in_fp32_on_a_cpu_without_it_and_says_so(taught, monkeypatch, caplog):
+    monkeypatch.setattr("pvedge.backends.open_vino.OpenVinoBackend.accelerates", lambda *_: False)
+    backend = open_backend(with_manifest(taught, precision="bf16", backend="openvino"), threads=1)
+    assert (backend.info.name, backend.info.precision) == ("openvino", "fp32")
+    assert backend.run(taught.self_test.crops).score == pytest.approx(taught.self_test.scores, abs=1e-4)
+    assert "openvino in fp32" in caplog.text
