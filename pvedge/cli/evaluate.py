@@ -72,13 +72,20 @@ def evaluate(
     result = evaluation.evaluate(models, data, progress=True, **choices)
     for text in dict.fromkeys(text for run in result.runs for text in run.data.notes):
         note(text)
-    if as_json:
-        for line in result.to_json():
-            print_json(line)
-    else:
-        _print(result)
     if choices["record"]:
         note(f"Recorded the evidence in {', '.join(map(str, models))}.")
+    try:  # A closed pipe must not lose the files, nor a full disk the figures.
+        _write(result, report, predictions)
+    finally:
+        if as_json:
+            for line in result.to_json():
+                print_json(line)
+        else:
+            _print(result)
+    sys.exit(not result.passed)
+
+
+def _write(result: Evaluation, report: Path | None, predictions: Path | None) -> None:
     if predictions:
         evaluation.write_predictions(result, predictions)
         note(f"Wrote {predictions}.")
@@ -87,7 +94,6 @@ def evaluate(
 
         write_report(result, report, progress=True)
         note(f"Wrote {report}.")
-    sys.exit(not result.passed)
 
 
 def _print(result: Evaluation) -> None:

@@ -8,6 +8,7 @@ from pvedge.statistics import Estimate, wilson
 
 LOT = 10_000
 DEFECT_RATE = 0.01
+_STRAY_SHARE = 0.1  # Of photos with a second tablet, or something like one, in view.
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,8 @@ class Answer:
         """The counts are of photos. They are of tablets too, unless there are trays or several views."""
         photos = self.metrics.observations
         named = [each.sample.tablet for each in photos if each.sample.tablet]
-        return (
-            "photos"
-            if len(set(named)) < len(named) or any(each.tablets > 1 for each in photos)
-            else "tablets"
-        )
+        trays = sum(each.tablets > 1 for each in photos) > _STRAY_SHARE * len(photos)
+        return "photos" if trays or len(set(named)) < len(named) else "tablets"
 
 
 def _about(rate: Estimate, count: float) -> str:

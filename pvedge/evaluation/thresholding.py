@@ -19,7 +19,7 @@ from pvedge.evaluation.recording import reload
 from pvedge.evaluation.seen import FITTED
 from pvedge.evaluation.source import Data, names
 from pvedge.evaluation.tablets import CONFIDENCE, Tablets, check_confidence
-from pvedge.files import StrPath, check_writable
+from pvedge.files import StrPath, check_output
 from pvedge.imaging import Box
 from pvedge.inspector import Inspector
 from pvedge.locating.crops import View
@@ -95,17 +95,10 @@ def choose_threshold(
         raise PvedgeError("a target is proven for one model at a time: give one model, or no target")
     if review is not None and not 0 <= review <= 1:
         raise PvedgeError(f"the review band cannot start at {review}: give a score from 0 to 1")
-    outputs = _outputs(paths, output)
+    outputs = _outputs(paths, output, data)
     setup = Setup(View(cropped, region), backend, threads, bit_depth, progress)
-    with open_dataset(data, options) as dataset:
-        part, samples = Data.take(dataset, options, split or "val")
-        if split is None and all("test" in map(split_named, each.entry.parts[:-1]) for each in samples):
-            raise DatasetError(
-                f"{data} holds only test photos, which could then no longer measure the model: "
-                "add a val folder, or use them up with --split test"
-            )
-        with open_inspectors(paths, setup) as inspectors:
-            observed = observe(inspectors, samples, setup)
+    with open_inspectors(paths, setup) as inspectors:
+        part, observed = _observe_validation(inspectors, data, options, split, setup)
 
     photos = [_usable(each, part, spare_test=split is None) for each in observed]
     remarks = (_notes(*each, part, proving=bool(targets)) for each in zip(observed, photos, strict=True))
@@ -128,18 +121,35 @@ def choose_threshold(
     return ThresholdChoice(tuple(written), None, tuple(notes))
 
 
-def _outputs(models: Sequence[str], output: StrPath) -> list[Path]:
+def _outputs(models: Sequence[str], output: StrPath, data: StrPath) -> list[Path]:
     outputs = [Path(output)] if len(models) == 1 else [Path(output, Path(each).name) for each in models]
     if len(set(outputs)) < len(outputs):
         raise PvedgeError(f"two models have one file name, and both would go to {output}: rename one")
     for each in outputs:
-        check_writable(each)
+        check_output(each, data)
     return outputs
+
+
+def _observe_validation(
+    inspectors: Sequence[Inspector], data: StrPath, options: DatasetOptions, split: str | None, setup: Setup
+) -> tuple[Data, Sequence[Photos]]:
+    if training := inspectors[
+        0
+    ].manifest.training:  # Without a val folder, the seed deals the same one again.
+        options = dataclasses.replace(options, seed=training.settings.seed)
+    with open_dataset(data, options) as dataset:
+        part, samples = Data.take(dataset, options, split or "val")
+        if split is None and all("test" in map(split_named, each.entry.parts[:-1]) for each in samples):
+            raise DatasetError(
+                f"{data} holds only test photos, which could then no longer measure the model: "
+                "add a val folder, or use them up with --split test"
+            )
+        return part, observe(inspectors, samples, setup)
 
 
 def _usable(observations: Photos, data: Data, *, spare_test: bool) -> Photos:
     usable = [each for each in observations if not (each.seen and each.seen.role in FITTED)]
-    validated = [each for each in usable if each.seen and each.seen.role == "validated"]
+    validated = _validated(usable)
     if spare_test and data.split is None and validated and len(usable) < len(observations):
         return validated  # `train` split this dataset itself, and the rest is its test part.
     if not usable:
@@ -150,6 +160,10 @@ def _usable(observations: Photos, data: Data, *, spare_test: bool) -> Photos:
     return usable
 
 
+def _validated(photos: Photos) -> Photos:
+    return [each for each in photos if each.seen and each.seen.role == "validated"]
+
+
 def _notes(observations: Photos, used: Photos, data: Data, *, proving: bool) -> Iterator[str]:
     if fitted := [each for each in observations if each.seen and each.seen.role in FITTED]:
         yield f"Left out, as the model was made from them: {some(data.relative(e.sample) for e in fitted)}."
@@ -157,7 +171,7 @@ def _notes(observations: Photos, used: Photos, data: Data, *, proving: bool) -> 
         yield f"Left out, as the test part that training set aside: {spared:,} photos."
     if retakes := [f"{data.relative(e.sample)} ({e.reason})" for e in used if e.verdict == "retake"]:
         yield f"Retakes, counted as errors: {some(retakes)}."
-    if proving and any(each.seen and each.seen.role == "validated" for each in used):
+    if proving and _validated(used):
         yield (
             "These photos also chose the training epoch, which flatters a bound: "
             "confirm it on the test photos with `pvedge evaluate --require`."
@@ -166,7 +180,8 @@ def _notes(observations: Photos, used: Photos, data: Data, *, proving: bool) -> 
 
 def _prove(targets: Targets, tablets: Tablets) -> tuple[float, str]:
     threshold = targets.threshold(tablets.ranks(defective=True), tablets.ranks(defective=False))
-    return threshold, f"{targets}, on {len(tablets.photos):,} tablets"
+    caveat = " (flattered by the choice of epoch)" if any(map(_validated, tablets.photos)) else ""
+    return threshold, f"{targets}{caveat}, on {len(tablets.photos):,} tablets"
 
 
 def _paper_rule(inspectors: Sequence[Inspector], photos: Sequence[Photos], data: Data) -> tuple[float, str]:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -105,7 +106,8 @@ def _picture(photo: Photo, observation: Observation, threshold: float) -> Pictur
 
 
 def _fitted(width: float, height: float) -> Size:
-    scale = _SIDE_PX / max(width, height)
+    """The area of a square picture, so that a long tablet shows as much detail as a round one."""
+    scale = min(_SIDE_PX / math.sqrt(width * height), 2 * _SIDE_PX / max(width, height))
     return max(round(width * scale), 1), max(round(height * scale), 1)
 
 

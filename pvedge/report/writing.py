@@ -8,7 +8,7 @@ import jinja2
 
 from pvedge.evaluation import Evaluation, Run, tables
 from pvedge.evaluation.answer import Answer
-from pvedge.evaluation.groups import groups_of
+from pvedge.evaluation.groups import LABEL
 from pvedge.evaluation.observation import Observation, joined
 from pvedge.files import StrPath, atomic_write, check_writable
 from pvedge.modelfile import library_versions
@@ -58,7 +58,7 @@ def _script_data(run: Run, parts: Sequence[Scope], pictures: Mapping[Shown, Pict
     doubts = {each.observation: str(each) for each in run.suspects}
     return {
         "threshold": run.threshold,
-        "columns": run.columns,
+        "columns": _columns(run),
         "charts": {scope.name: charts(run, scope.metrics) for scope in parts},
         "photos": [
             _photo(run, each, pictures.get((run, each)), doubts.get(each)) for each in worst_first(run)
@@ -66,8 +66,12 @@ def _script_data(run: Run, parts: Sequence[Scope], pictures: Mapping[Shown, Pict
     }
 
 
+def _columns(run: Run) -> list[str]:
+    """Those of the group filter. The label has a filter of its own."""
+    return [column for column in run.columns if column != LABEL]
+
+
 def _photo(run: Run, each: Observation, picture: Picture | None, doubt: str | None) -> dict[str, Any]:
-    groups = groups_of(each.sample)
     by_score = each.score is not None and each.score >= run.manifest.thresholds.review
     fields = {
         "name": run.data.relative(each.sample),
@@ -83,7 +87,7 @@ def _photo(run: Run, each: Observation, picture: Picture | None, doubt: str | No
         "reason": None if each.tablets == 1 and by_score else each.reason,
         "seen": each.seen and str(each.seen),
         "doubt": doubt,
-        "groups": [groups.get(column, "") for column in run.columns],
+        "groups": [each.sample.groups.get(column, "") for column in _columns(run)],
         "picture": picture and vars(picture),
     }
     return {name: value for name, value in fields.items() if value is not None}

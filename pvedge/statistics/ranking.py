@@ -1,5 +1,6 @@
 """How well scores rank defects above good tablets, over all thresholds."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from pvedge.statistics.estimates import UNDEFINED, Z_95, Estimate
 
 Floats = NDArray[np.float64]
+
+_STEPS = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,6 @@ def auroc(scores: ArrayLike, positive: ArrayLike) -> Estimate:
     set to their mean (Newcombe's form). It is widened where DeLong's variance of these very scores is
     larger. DeLong's alone is 0 at an area of 1, and would call three defects proof of perfection.
     """
-    from scipy.optimize import brentq
-
     defects, good = _sorted_by_class(scores, positive)
     if not (len(defects) and len(good)):
         return UNDEFINED
@@ -52,13 +53,18 @@ def auroc(scores: ArrayLike, positive: ArrayLike) -> Estimate:
 
     widening = max(1.0, delong / variance(area)) if delong else 1.0
 
-    def excess(at: float) -> float:
-        return (at - area) ** 2 - Z_95**2 * widening * variance(at)
+    def bound(towards: float) -> float:
+        """By bisection: importing scipy's root finders takes longer than evaluating twenty photos."""
 
-    step = 1e-12  # At an area of 0 or 1 the area itself is a root, and not the one wanted.
-    low = brentq(excess, 0, area - step) if area > 0 else 0.0
-    high = brentq(excess, area + step, 1) if area < 1 else 1.0
-    return Estimate(area, float(low), float(high))
+        def at(step: int) -> float:
+            return towards + (area - towards) * step / _STEPS
+
+        def is_inside(step: int) -> bool:
+            return (at(step) - area) ** 2 <= Z_95**2 * widening * variance(at(step))
+
+        return at(bisect_left(range(_STEPS), True, key=is_inside))
+
+    return Estimate(area, bound(0.0), bound(1.0))
 
 
 def _sorted_by_class(scores: ArrayLike, positive: ArrayLike) -> tuple[Floats, Floats]:

@@ -51,6 +51,7 @@ def test_of_data_that_training_split_itself_only_the_validation_part_is_used(tmp
     choice = pvedge.choose_threshold(model, data, model, recall=0.04, cropped=True)
     assert choice.models[0].missed.tablets == 1
     assert "also chose the training epoch" in choice.notes[-1]
+    assert "flattered" in load_model(model).manifest.thresholds.origin
     assert len(pvedge.evaluate(model, data, cropped=True).runs[0].unseen) == 2
 
 

@@ -24,12 +24,12 @@ class Charts {
         mark: (plot) => this.#rule(plot),
       }),
       this.#plot("roc", points.roc, [line], {
-        x: { label: "false rejects", range: [-0.02, 1], percent: true },
+        x: { label: "false rejects", range: [-0.02, 1.02], percent: true },
         y: { label: "recall", range: shares, percent: true },
         mark: (plot) => this.#dot(plot, this.#stop.false_reject, this.#stop.recall),
       }),
       this.#plot("pr", points.pr, [line], {
-        x: { label: "recall", range: shares, percent: true },
+        x: { label: "recall", range: [-0.02, 1.02], percent: true },
         y: { label: "precision", range: shares, percent: true },
         mark: (plot) => this.#dot(plot, this.#stop.recall, this.#stop.precision),
       }),

@@ -100,7 +100,7 @@ class Gallery {
     part("verdict").textContent = photo.verdict;
     part("verdict").classList.add(photo.verdict);
     part("score").textContent = photo.score?.toFixed(3) ?? "";
-    part("name").textContent = photo.name;
+    part("name").append(...photo.name.split(/(?<=\/)/).flatMap((piece) => [piece, document.createElement("wbr")]));
     part("about").textContent = [
       `labelled ${photo.label}`,
       namesKind && (photo.found ? `found ${photo.found}` : "not classified"),
