@@ -17,6 +17,7 @@ import click
 
 import pvedge
 from pvedge.bench.protocol import RUNS
+from pvedge.bench.published import RTX_3060
 from pvedge.cli.output import note, print_table
 from pvedge.datasets import open_dataset
 from pvedge.evaluation.metrics import Metrics
@@ -152,7 +153,8 @@ def drop_rows(results: dict[str, dict[str, list[Json]]]) -> Iterator[list[str]]:
 def latency_rows(study: Study, archs: tuple[str, ...], seed: int) -> Iterator[list[str]]:
     for arch in archs:
         for backend in study.backends:
-            ours, published = study.latency(arch, seed, backend), PUBLISHED["latency"].get(arch)
+            ours = study.latency(arch, seed, backend)
+            published = vars(RTX_3060[arch]) if arch in RTX_3060 else None
             figures = [
                 f"{each[name]:.2f}" if each else "-"
                 for name in ("median_ms", "iqr_ms", "fps")

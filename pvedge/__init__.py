@@ -10,7 +10,7 @@ from pvedge.errors import PvedgeError
 
 if TYPE_CHECKING:
     from pvedge.annotation import annotate as annotate
-    from pvedge.bench import benchmark as benchmark
+    from pvedge.benchmarking import benchmark as benchmark
     from pvedge.description import describe as describe
     from pvedge.evaluation import choose_threshold as choose_threshold
     from pvedge.evaluation import evaluate as evaluate
@@ -35,7 +35,7 @@ _HOMES = {
     "Result": "results",
     "Tablet": "results",
     "annotate": "annotation",
-    "benchmark": "bench",
+    "benchmark": "benchmarking",
     "choose_threshold": "evaluation",
     "describe": "description",
     "evaluate": "evaluation",

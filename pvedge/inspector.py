@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,6 +23,20 @@ from pvedge.parallel import ordered_map
 from pvedge.results import Result, Tablet
 
 _BATCH = 8  # Larger batches are no faster on a CPU, and a tray's memory would grow with its count.
+
+T = TypeVar("T")
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self.started = self._last = time.perf_counter()
+        self.stages_ms = dict.fromkeys(("read", "locate", "crop", "score"), 0.0)
+
+    def lap(self, stage: str, outcome: T) -> T:
+        """Book the time since the last lap to `stage`, and pass its outcome on."""
+        before, self._last = self._last, time.perf_counter()
+        self.stages_ms[stage] += (self._last - before) * 1000
+        return outcome
 
 
 class Inspector:
@@ -68,10 +83,11 @@ class Inspector:
         if self._closed:
             raise PvedgeError("this Inspector is closed: open a new one")
         view = View(cropped, region)
-        started = time.perf_counter()
+        clock = _Stopwatch()
         tablets: tuple[Tablet, ...] = ()
         try:
-            tablets = tuple(self._judge_photo(open_photo(source, bit_depth=bit_depth), view))
+            photo = clock.lap("read", open_photo(source, bit_depth=bit_depth))
+            tablets = tuple(self._judge_photo(photo, view, clock))
             verdict, reason = _photo_verdict(tablets, expect)
         except PhotoError as error:
             verdict, reason = "retake", str(error)
@@ -85,7 +101,8 @@ class Inspector:
             model_digest=self.digest,
             backend=self.backend.name,
             device=self.backend.device,
-            elapsed_ms=(time.perf_counter() - started) * 1000,
+            elapsed_ms=(time.perf_counter() - clock.started) * 1000,
+            stages_ms=clock.stages_ms,
         )
 
     def inspect_many(
@@ -118,12 +135,11 @@ class Inspector:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _judge_photo(self, photo: Photo, view: View) -> Iterator[Tablet]:
-        sightings = iter(sight(photo, self._locator, view))
+    def _judge_photo(self, photo: Photo, view: View, clock: _Stopwatch) -> Iterator[Tablet]:
+        sightings = iter(clock.lap("locate", sight(photo, self._locator, view)))
         while batch := list(islice(sightings, _BATCH)):
-            outputs = self._backend.run(
-                np.stack([each.crop(photo, self.manifest.geometry) for each in batch])
-            )
+            crops = clock.lap("crop", np.stack([each.crop(photo, self.manifest.geometry) for each in batch]))
+            outputs = clock.lap("score", self._backend.run(crops))
             for index, sighting in enumerate(batch):
                 yield self._judge_tablet(sighting, outputs, index)
 

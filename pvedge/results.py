@@ -60,11 +60,14 @@ class Result:
     backend: str
     device: str
     elapsed_ms: float = field(compare=False)
+    stages_ms: dict[str, float] = field(repr=False, compare=False)
+    """The time spent to `read`, `locate`, `crop` and `score`."""
 
     def to_json(self) -> dict[str, Any]:
         """The result as `--json` prints it."""
         tablets = [tablet.to_json() for tablet in self.tablets]
-        return vars(self) | {"tablets": tablets, "elapsed_ms": round(self.elapsed_ms, 2)}
+        stages = {stage: round(ms, 2) for stage, ms in self.stages_ms.items()}
+        return vars(self) | {"tablets": tablets, "elapsed_ms": round(self.elapsed_ms, 2), "stages_ms": stages}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -56,7 +56,9 @@ class Canvas:
     def label(self, box: Box, text: str, colour: Colour, tablet_px: float) -> None:
         """Write `text` above a box, inside the picture, in letters that suit tablets of that length."""
         x0, y0, x1, _ = (side * self._scale for side in box)
-        font = ImageFont.load_default(round(min(max(tablet_px * self._scale / 10, 6 * self._unit), 13 * self._unit)))
+        font = ImageFont.load_default(
+            round(min(max(tablet_px * self._scale / 10, 6 * self._unit), 13 * self._unit))
+        )
         *_, width, height = font.getbbox(f"{text}g")
         x = min(max((x0 + x1 - width) / 2, 0), self._image.width - width)
         y = max(y0 - height - 4 * self._unit, 0)

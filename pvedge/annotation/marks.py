@@ -34,7 +34,9 @@ def annotate(source: Source, result: Result | Screening, *, bit_depth: int | Non
     tablet_px = max((tablet.window.width for tablet in tablets), default=0)
     for number, (tablet, word) in enumerate(zip(tablets, words, strict=True), 1):
         score = "" if tablet.score is None else f"{tablet.score:.2f}"
-        canvas.label(tablet.box, " ".join(filter(None, (f"#{number}", word, score))), COLOURS[word], tablet_px)
+        canvas.label(
+            tablet.box, " ".join(filter(None, (f"#{number}", word, score))), COLOURS[word], tablet_px
+        )
     if isinstance(result, Result):
         headline = ": ".join(filter(None, (result.verdict.upper(), result.reason)))
         return canvas.with_headline(headline, COLOURS[result.verdict])

@@ -1,6 +1,6 @@
 """Latency by the PharmaVision protocol."""
 
-from pvedge.bench.forward import Benchmark, Timing, benchmark
-from pvedge.bench.protocol import Latency, time_interleaved
+from pvedge.bench.protocol import Latency, Protocol, time_interleaved
+from pvedge.bench.timing import Benchmark, Timing
 
-__all__ = ["Benchmark", "Latency", "Timing", "benchmark", "time_interleaved"]
+__all__ = ["Benchmark", "Latency", "Protocol", "Timing", "time_interleaved"]

@@ -1,85 +1,48 @@
-"""Timing a model's forward pass on each backend."""
+"""Timing the forward pass: uint8 crops in host memory to scores in host memory."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
+from pathlib import Path
 
-from pvedge.backends import BACKENDS, BackendInfo, needs_weights, obstacle, open_backend
-from pvedge.bench.protocol import RUNS, WARMUP, Latency, time_interleaved
+import numpy as np
+
+from pvedge.backends import open_backend
+from pvedge.bench.footprint import footprint
+from pvedge.bench.protocol import Protocol
+from pvedge.bench.timing import Timing
+from pvedge.bench.weight import weigh
 from pvedge.errors import PvedgeError
-from pvedge.files import StrPath
-from pvedge.modelfile import load_model
+from pvedge.modelfile import Model
 from pvedge.parallel import usable_cores
 
 
-@dataclass(frozen=True)
-class Timing:
-    """One backend's latency for one crop: uint8 pixels in host memory to scores in host memory."""
-
-    model: str
-    backend: BackendInfo
-    threads: int
-    warmup: int
-    latency: Latency
-
-    @property
-    def fps(self) -> float:
-        """Crops a second, at the median."""
-        return 1000 / self.latency.median_ms
-
-    def to_json(self) -> dict[str, Any]:
-        """The timing as `--json` prints it."""
-        backend, latency = asdict(self.backend), asdict(self.latency)
-        runs = len(latency.pop("samples_ms"))
-        protocol = {"threads": self.threads, "warmup": self.warmup, "runs": runs}
-        return {
-            "model": self.model,
-            "backend": backend.pop("name"),
-            **backend,
-            **protocol,
-            **latency,
-            "fps": self.fps,
-        }
-
-
-@dataclass(frozen=True)
-class Benchmark:
-    """The timings of the backends that ran, and the reason for each that did not."""
-
-    timings: tuple[Timing, ...]
-    failures: dict[str, str]
-
-
-def benchmark(
-    model: StrPath,
-    backends: Sequence[str] = (),
-    *,
-    warmup: int = WARMUP,
-    runs: int = RUNS,
-    threads: int | None = None,
-    progress: bool = False,
-) -> Benchmark:
-    """Time `model` by the paper's protocol. By default, on each backend here that runs its graph.
-
-    One backend's failure does not lose the others' results.
-    """
-    names = backends or [name for name in BACKENDS if not needs_weights(name) and obstacle(name) is None]
-    loaded = load_model(model, weights=any(map(needs_weights, names)))
-    crop = loaded.self_test.crops[:1]
-    opened, refused = {}, {}
+def time_forward(
+    model: Model, path: Path, backends: Sequence[str], batches: Sequence[int], protocol: Protocol
+) -> tuple[list[Timing], dict[str, str]]:
+    """The timings of the `model` that is stored at `path`, and why any backend did not run."""
+    if min(batches) < 1:
+        raise PvedgeError("a batch holds 1 crop or more")
+    crops, threads = model.self_test.crops, protocol.threads or usable_cores()
+    opened, failures = {}, {}
     with ExitStack() as stack:
-        for name in dict.fromkeys(names):
+        for name in backends:
             try:
-                opened[name] = stack.enter_context(closing(open_backend(loaded, name, threads=threads)))
+                opened[name] = stack.enter_context(
+                    closing(open_backend(model, name, threads=protocol.threads))
+                )
             except PvedgeError as error:
-                refused[name] = str(error)
-        jobs = {name: partial(backend.run, crop) for name, backend in opened.items()}
-        latencies, failed = time_interleaved(jobs, warmup=warmup, runs=runs, progress=progress)
-    timings = tuple(
-        Timing(os.fspath(model), opened[name].info, threads or usable_cores(), warmup, latency)
-        for name, latency in latencies.items()
-    )
-    return Benchmark(timings, refused | failed)
+                failures[name] = str(error)
+        jobs = {
+            (name, batch): partial(backend.run, np.resize(crops, (batch, *crops.shape[1:])))
+            for name, backend in opened.items()
+            for batch in batches
+        }
+        latencies, failed = protocol.time(jobs)
+    sizes = weigh(model) | {"file_mb": path.stat().st_size / 1e6} if latencies else {}
+    facts = {name: {**sizes, **footprint(path, name, threads)} for name in {name for name, _ in latencies}}
+    timings = [
+        Timing(str(path), opened[name].info, threads, protocol.warmup, latency, batch, facts[name])
+        for (name, batch), latency in latencies.items()
+    ]
+    return timings, failures | {name: reason for (name, _), reason in failed.items()}

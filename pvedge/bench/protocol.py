@@ -3,14 +3,35 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
 from pvedge.errors import PvedgeError
 from pvedge.progress import progress_bar
 
+K = TypeVar("K")
+
 WARMUP = 50
 RUNS = 500
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How often to run, and on how many threads. The defaults are the paper's."""
+
+    warmup: int = WARMUP
+    runs: int = RUNS
+    threads: int | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.runs < 1 or self.warmup < 0:
+            raise PvedgeError("give at least 1 run, and 0 or more warm-up passes")
+
+    def time(self, jobs: Mapping[K, Callable[[], object]]) -> tuple[dict[K, "Latency"], dict[K, str]]:
+        """`time_interleaved` by this protocol."""
+        return time_interleaved(jobs, warmup=self.warmup, runs=self.runs, progress=self.progress)
 
 
 @dataclass(frozen=True)
@@ -32,21 +53,19 @@ class Latency:
 
 
 def time_interleaved(
-    jobs: Mapping[str, Callable[[], object]],
+    jobs: Mapping[K, Callable[[], object]],
     *,
     warmup: int = WARMUP,
     runs: int = RUNS,
     turn: int = 50,
     progress: bool = False,
-) -> tuple[dict[str, Latency], dict[str, str]]:
+) -> tuple[dict[K, Latency], dict[K, str]]:
     """Time each job, `turn` passes at a time in rotation, so that a drifting machine slows them all alike.
 
     A job must return only when its device has finished. Gives the latencies, and why any job failed.
     """
-    if runs < 1 or warmup < 0:
-        raise PvedgeError("give at least 1 run, and 0 or more warm-up passes")
-    samples: dict[str, list[float]] = {name: [] for name in jobs}
-    failures: dict[str, str] = {}
+    samples: dict[K, list[float]] = {name: [] for name in jobs}
+    failures: dict[K, str] = {}
     total = warmup + runs
     with progress_bar("Timing", total * len(jobs), show=progress) as advance:
         for done in range(0, total, turn):

@@ -1,20 +1,59 @@
 """`pvedge bench`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from pvedge.bench import Timing, benchmark
+from pvedge.bench import Benchmark
 from pvedge.bench.protocol import RUNS, WARMUP
 from pvedge.cli import options
 from pvedge.cli.output import counted, note, print_json, print_table
-from pvedge.errors import BackendError
+from pvedge.errors import BackendError, PvedgeError
+from pvedge.files import check_output
+from pvedge.spreadsheet import write_csv
+
+# By field: its heading and its number of decimals.
+_SPEED = {
+    "median_ms": ("median ms", 2),
+    "iqr_ms": ("IQR", 2),
+    "p95_ms": ("p95", 2),
+    "p99_ms": ("p99", 2),
+    "max_ms": ("max", 2),
+    "fps": ("FPS", 1),
+    "misses": ("missed deadlines", 0),
+    "paper_median_ms": ("paper's median", 2),
+    "paper_iqr_ms": ("IQR", 2),
+    "paper_fps": ("FPS", 1),
+}
+_DETAIL = {
+    "params_m": ("M params", 2),
+    "paper_params_m": ("paper's", 2),
+    "gflops": ("GFLOPs", 2),
+    "paper_gflops": ("paper's", 2),
+    "file_mb": ("file MB", 1),
+    "load_ms": ("load ms", 0),
+    "peak_memory_mb": ("peak MB", 0),
+    "read_ms": ("read ms", 2),
+    "locate_ms": ("locate", 2),
+    "crop_ms": ("crop", 2),
+    "score_ms": ("score", 2),
+    "retakes": ("retakes", 0),
+}
 
 
 @click.command()
-@options.model
+@click.argument("model", required=False, type=options.PATH)
+@click.option("--arch", metavar="NAME|all", help="Time an untrained network, or the paper's twelve.")
+@click.option("--backend", "backends", multiple=True, help="Repeat to compare.  [default: all that run here]")
 @click.option(
-    "--backend", "backends", multiple=True, help="Repeat to compare.  [default: all here but torch]"
+    "--batch", "batches", multiple=True, default=[1], type=options.COUNT, metavar="N", help="Repeatable."
+)
+@click.option("--photos", metavar="DIR", type=options.PATH, help="Time file to verdict, stage by stage.")
+@options.view
+@click.option("--rate", "rate_hz", type=float, metavar="HZ", help="Feed the photos at this rate.")
+@click.option(
+    "--deadline", "deadline_ms", type=float, metavar="MS", help="With --rate.  [default: one period]"
 )
 @click.option(
     "--warmup", default=WARMUP, type=click.IntRange(min=0), metavar="N", help="Passes before timing."
@@ -22,31 +61,57 @@ from pvedge.errors import BackendError
 @click.option("--runs", default=RUNS, type=options.COUNT, metavar="N", help="Timed passes.")
 @options.threads
 @options.as_json
-def bench(
-    model: Path, backends: tuple[str, ...], warmup: int, runs: int, threads: int | None, as_json: bool
-) -> None:
-    """Time a model's forward pass by the PharmaVision protocol."""
-    result = benchmark(model, backends, warmup=warmup, runs=runs, threads=threads, progress=True)
+@click.option("--csv", metavar="FILE", type=options.PATH, help="Write the figures as CSV.")
+@click.option("--plot", metavar="FILE.svg", type=options.PATH, help="Write a box plot.")
+def bench(model: Path | None, as_json: bool, csv: Path | None, plot: Path | None, **choices: Any) -> None:
+    """Measure latency by the PharmaVision protocol.
+
+    Without a MODEL or --arch, it times a model that it teaches from drawn tablets.
+    """
+    from pvedge.benchmarking import benchmark
+
+    for output in filter(None, (csv, plot)):
+        check_output(output, model)
+    if plot and plot.suffix.lower() != ".svg":
+        raise PvedgeError(f"the plot is SVG: name it {plot.with_suffix('.svg')}")
+    result = benchmark(model, progress=True, **choices)
+    rows = result.rows()
     if as_json:
-        for timing in result.timings:
-            print_json(timing.to_json())
-    elif result.timings:
-        header = ("backend", "device", "precision", "median ms", "IQR", "p95", "p99", "max", "FPS")
-        print_table(header, map(_row, result.timings), left=3)
-        note(
-            f"Batch 1, {warmup} warm-up passes, {runs} timed, {counted(result.timings[0].threads, 'thread')}."
-        )
+        for row in rows:
+            print_json(row)
+    elif rows:
+        _print(result)
+    if rows and csv:
+        write_csv([rows[0], *(row.values() for row in rows)], csv)
+    if rows and plot:
+        from pvedge.bench.plot import write_plot
+
+        write_plot(result, plot)
+    for name, reason in result.skipped.items():
+        note(f"Not timed, {name}: {reason.removeprefix(f'{name} cannot run: ')}")
     if result.failures:
         raise BackendError("; ".join(result.failures.values()))
 
 
-def _row(timing: Timing) -> list[str]:
-    backend, latency = timing.backend, timing.latency
-    times = (latency.median_ms, latency.iqr_ms, latency.p95_ms, latency.p99_ms, latency.max_ms)
-    return [
-        backend.name,
-        backend.device,
-        backend.precision,
-        *(f"{ms:.2f}" for ms in times),
-        f"{timing.fps:.1f}",
-    ]
+def _print(result: Benchmark) -> None:
+    rows = result.rows()
+    first = rows[0]
+    varying = [key for key in ("model", "batch") if len({row[key] for row in rows}) > 1]
+    for words, columns in ((("backend", "device", "precision"), _SPEED), (("backend",), _DETAIL)):
+        words = (*varying, *words)
+        shown = {key: column for key, column in columns.items() if key in first}
+        cells = (
+            [str(row[key]) for key in words]
+            + [
+                "-" if row[key] is None else f"{row[key]:.{decimals}f}"
+                for key, (_, decimals) in shown.items()
+            ]
+            for row in rows
+        )
+        print_table([*words, *(heading for heading, _ in shown.values())], cells, left=len(words))
+        click.echo()
+    subject = "".join(f"{key} {first[key]}; " for key in ("model", "batch") if key not in varying)
+    passes = f"{first['warmup']} warm-up and {first['runs']} timed passes"
+    note(f"Timed: {subject}{passes}; {counted(first['threads'], 'thread')} on {result.machine}.")
+    if "paper_fps" in first:
+        note("The paper's figures are eager torch on an RTX 3060: a different machine from this one.")

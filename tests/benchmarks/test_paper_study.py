@@ -11,7 +11,7 @@ from tests.photos import photo
 
 def test_the_figures_printed_beside_ours_are_the_published_ones(shared_data):
     source = json.loads((shared_data.parent / "published-figures.json").read_bytes())
-    for name, table in {**source["classification"], "latency": source["efficiency_rtx3060"]}.items():
+    for name, table in source["classification"].items():
         assert paper_study.PUBLISHED[name].keys() == PAPER_ARCHITECTURES.keys()
         assert all(row.items() <= table[arch].items() for arch, row in paper_study.PUBLISHED[name].items())
 

@@ -1,0 +1,39 @@
+"""A box plot of the timings, as SVG."""
+
+import math
+from importlib.resources import files
+
+import jinja2
+import numpy as np
+
+from pvedge.bench.timing import Benchmark
+from pvedge.files import StrPath, atomic_write
+
+_PLOT_PX = 560
+
+
+def write_plot(benchmark: Benchmark, path: StrPath) -> None:
+    """One row a timing, on a logarithmic axis: the quartiles as a box, a line out to p99, and the maximum."""
+    spreads = [np.percentile(each.latency.samples_ms, [0, 25, 50, 75, 99, 100]) for each in benchmark.timings]
+    low, high = math.floor(math.log10(np.min(spreads))), math.floor(math.log10(np.max(spreads))) + 1
+
+    def place(ms: float) -> float:
+        return round(_PLOT_PX * (math.log10(ms) - low) / (high - low), 1)
+
+    labels = [
+        f"{each.model}, {each.backend.name} {each.backend.precision}"
+        + (f", batch {each.batch}" if each.batch > 1 else "")
+        for each in benchmark.timings
+    ]
+    ticks = [step * 10.0**power for power in range(low, high) for step in (1, 2, 5)] + [10.0**high]
+    template = (files("pvedge.bench") / "plot.svg.jinja").read_text(encoding="utf-8")
+    svg = jinja2.Template(template, autoescape=True).render(
+        rows=list(zip(labels, spreads, strict=True)),
+        left=7 * max(map(len, labels)) + 24,
+        width=_PLOT_PX,
+        ticks=ticks,
+        place=place,
+        machine=benchmark.machine,
+    )
+    with atomic_write(path) as file:
+        file.write(svg.encode("utf-8", "backslashreplace"))
