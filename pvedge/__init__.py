@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from pvedge.imaging import read_image as read_image
     from pvedge.inspector import Inspector as Inspector
     from pvedge.locating.api import locate as locate
-    from pvedge.report import write_report as write_report
     from pvedge.optimize import optimize_model as optimize_model
+    from pvedge.report import write_report as write_report
     from pvedge.results import Result as Result
     from pvedge.results import Tablet as Tablet
     from pvedge.teaching import screen as screen
