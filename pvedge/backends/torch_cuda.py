@@ -72,7 +72,7 @@ class _Replays:
 
     def __call__(self, crops: Tensor) -> list[Tensor]:
         with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
-            batches = [self._replay(batch) for batch in crops.split(GPU_BATCH)]
+            batches = [self._replay(batch) for batch in torch.split(crops, GPU_BATCH)]
         return [torch.cat(parts) for parts in zip(*batches, strict=True)]
 
     def _replay(self, crops: Tensor) -> list[Tensor]:

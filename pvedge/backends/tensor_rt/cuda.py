@@ -93,7 +93,7 @@ class Gpu:
         address = _call(driver.cuMemHostAlloc, size_bytes, 0)
         self._owned.callback(driver.cuMemFreeHost, address)
         memory = (ctypes.c_char * size_bytes).from_address(int(address))
-        return Buffer(np.ndarray(shape, dtype, memory), self.allocate(size_bytes))
+        return Buffer(np.ndarray(shape, dtype, memoryview(memory)), self.allocate(size_bytes))
 
     def upload(self, buffer: Buffer, rows: int) -> None:
         host = buffer.host[:rows]
