@@ -75,7 +75,7 @@ class Epoch(Struct, frozen=True, kw_only=True):
 
     training_loss: float
     validation_loss: float
-    """With normal and defective crops weighing the same."""
+    """The Brier score of the defect score, with normal and defective crops weighing the same."""
     recall: float
     false_rejects: float
     f2: float
@@ -89,7 +89,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     learning_rate: float = 1e-4
     seed: int = 7
     paper: bool = False
-    """No even sampling, no defect kinds, and the paper's bare rule for the epoch that is kept."""
+    """No even sampling, no defect kinds, and the best F2 chooses the epoch that is kept."""
 
 
 class Training(Struct, frozen=True, kw_only=True):

@@ -9,6 +9,7 @@ PAPER = Settings()
 WEIGHT_DECAY = 1e-4
 FINAL_RATE_SHARE = 0.01
 PATIENCE_EPOCHS = 15
+_LEAST_GAIN = 0.001  # Once every photo is right, a loss creeps down for ever.
 
 
 def rate_share(step: int, steps_per_epoch: int, max_epochs: int) -> float:
@@ -21,26 +22,22 @@ def rate_share(step: int, steps_per_epoch: int, max_epochs: int) -> float:
 
 
 def kept_epoch(epochs: Sequence[Epoch], settings: Settings) -> int:
-    """The epoch, from 1, whose weights are kept. Few photos give many ties; the paper keeps the first."""
-
-    def rank(index: int) -> tuple[tuple[bool, float], float]:
-        epoch = epochs[index]
-        return _merit(epoch, settings), 0 if settings.paper else -epoch.validation_loss
-
-    return 1 + max(range(len(epochs)), key=rank)
+    """The epoch, from 1, whose weights are kept: the first of the best."""
+    merits = [_merit(epoch, settings) for epoch in epochs]
+    return 1 + merits.index(max(merits))
 
 
 def is_finished(epochs: Sequence[Epoch], settings: Settings) -> bool:
-    """Whether to stop. A lower loss alone is no gain: it can creep down for ever."""
-    if not epochs:
-        return False
-    merits = [_merit(epoch, settings) for epoch in epochs]
-    since_gain = len(merits) - 1 - merits.index(max(merits))
+    """Whether the epoch limit is reached, or the patience has run out."""
+    best, since_gain = -math.inf, 0
+    for epoch in epochs:
+        merit = _merit(epoch, settings)
+        gains = merit > best + (0 if settings.paper else _LEAST_GAIN)
+        best, since_gain = (merit, 0) if gains else (best, since_gain + 1)
     return len(epochs) >= settings.max_epochs or since_gain >= PATIENCE_EPOCHS
 
 
-def _merit(epoch: Epoch, settings: Settings) -> tuple[bool, float]:
-    # An untrained network scores everything near 0.5, which is `defective` at 0.40. That earns an F2 of 0.83
-    # on balanced photos, more than a network that catches 79% of the defects and rejects nothing.
-    useful = epoch.false_rejects <= 0.5 <= epoch.recall
-    return useful or settings.paper, epoch.f2
+def _merit(epoch: Epoch, settings: Settings) -> float:
+    # A barely trained network scores everything between 0.3 and 0.6. At 0.40 that catches every defect and
+    # so wins on F2, while hardly a good tablet passes. The Brier score sees through it, and has no ties.
+    return epoch.f2 if settings.paper else -epoch.validation_loss

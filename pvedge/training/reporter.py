@@ -23,7 +23,7 @@ class Reporter:
         left = timedelta(seconds=round((max_epochs - number) * took_s))
         self.say(
             f"epoch {number:>{len(str(max_epochs))}}/{max_epochs}  loss {epoch.training_loss:.3f}  "
-            f"val: loss {epoch.validation_loss:.3f}, recall {epoch.recall:4.0%}, "
+            f"val: Brier {epoch.validation_loss:.3f}, recall {epoch.recall:4.0%}, "
             f"rejects {epoch.false_rejects:4.0%}, F2 {epoch.f2:.2f}  at most {left} left"
         )
 

@@ -5,6 +5,7 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 import numpy as np
@@ -37,25 +38,16 @@ def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
     device = choose_device(job.device)
     labels = Labels.of(splits.train, with_kinds=not job.settings.paper)
     with torch_threads(job.setup.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
-        hardware = Hardware(
-            device, "fp32" if job.fp32 else fastest_precision(device), torch.get_num_threads()
-        )
-        classifier = pretrained_classifier(
-            job.arch, job.weights, len(labels.names), multi_label=labels.multi_label
-        )
-        if job.arch not in PAPER_ARCHITECTURES:
-            check_exportable(classifier)
+        precision = "fp32" if job.fp32 else fastest_precision(device)
+        hardware = Hardware(device, precision, torch.get_num_threads())
+        classifier = _new_classifier(job, labels)
         with crop_store(job.output, classifier.size) as store:
             data = prepare(splits, labels, store, job.setup, reporter)
             checkpoint = Checkpoint(job.output, _identity(job, classifier, data, hardware))
-            try:
+            with _naming_a_full_device(device):
                 trainer = Trainer(classifier, data.train, data.val, job.settings, hardware)
                 _start(trainer, checkpoint, job.resume, reporter)
                 _fit(trainer, checkpoint, reporter, progress=job.setup.progress)
-            except torch.OutOfMemoryError as error:
-                raise PvedgeError(
-                    f"{device_name(device)} ran out of memory: lower --batch-size, or use a smaller network"
-                ) from error
             model = package(trainer.kept_classifier(), labels.names, data.geometry, _checked_crops(data.val))
     training = _record(model, job, data, trainer, reporter)
     manifest = msgspec.structs.replace(model.manifest, training=training, seen=data.seen)
@@ -63,6 +55,24 @@ def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
     save_model(model, job.output)
     checkpoint.remove()
     return TrainingResult(model, training, tuple(reporter.notes))
+
+
+def _new_classifier(job: Job, labels: Labels) -> Classifier:
+    classes = len(labels.names)
+    classifier = pretrained_classifier(job.arch, job.weights, classes, multi_label=labels.multi_label)
+    if job.arch not in PAPER_ARCHITECTURES:
+        check_exportable(classifier)
+    return classifier
+
+
+@contextmanager
+def _naming_a_full_device(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise PvedgeError(
+            f"{device_name(device)} ran out of memory: lower --batch-size, or use a smaller network"
+        ) from error
 
 
 def _start(trainer: Trainer, checkpoint: Checkpoint, resume: bool, reporter: Reporter) -> None:
@@ -137,4 +147,4 @@ def _deviations(model: Model, train: Examples, trainer: Trainer) -> Iterator[str
     per_label = train.targets.sum(0)
     if 2 * per_label[0] != len(train) or len(set(per_label[1:])) > 1:
         yield "unbalanced classes sampled evenly"
-    yield "a stricter choice of epoch"
+    yield "the epoch chosen by Brier score"

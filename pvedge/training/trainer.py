@@ -120,7 +120,7 @@ class Trainer:
         batches = (val.crops(range(start, min(start + size, len(val)))) for start in range(0, len(val), size))
         logits = torch.cat([classifier(torch.from_numpy(each).to(self.hardware.device)) for each in batches])
         normal = classifier.probabilities(logits.double())[:, 0].cpu().numpy()
-        losses = -np.log(np.where(val.defective, 1 - normal, normal).clip(min=1e-15))
+        losses = np.where(val.defective, normal, 1 - normal) ** 2
         counts = Counts.of(1 - normal >= PAPER_THRESHOLDS.defective, val.defective)
         return Epoch(
             training_loss=training_loss,

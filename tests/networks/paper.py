@@ -40,13 +40,14 @@ def enliven(net, images):
         layer.running_mean.copy_(mean)
         layer.running_var.copy_(variance + variance.mean())  # Nearly dead channels would magnify rounding.
 
+    last = [layer for layer in net.modules() if isinstance(layer, nn.Linear | nn.Conv2d)][-1]
+    last.reset_parameters()  # ViT's starts at zero.
     hooks = [
         each.register_forward_pre_hook(fit) for each in net.modules() if isinstance(each, nn.BatchNorm2d)
     ]
     logits = net.eval()(images)
     for hook in hooks:
         hook.remove()
-    last = [layer for layer in net.modules() if isinstance(layer, nn.Linear | nn.Conv2d)][-1]
     last.bias -= logits.mean(0)
     for tensor in (last.weight, last.bias):
         tensor /= 2 * logits.std(0).mean()

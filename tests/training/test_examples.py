@@ -55,7 +55,7 @@ def test_exif_orientation_is_honoured(tmp_path):
     _, upright, _ = prepared(data, View(cropped=True))
     exif = Image.Exif()
     exif[0x0112] = 6
-    Image.open(path).rotate(90).save(path, exif=exif, quality=98, subsampling=0)
+    Image.open(path).rotate(90, expand=True).save(path, exif=exif, quality=98, subsampling=0)
     _, turned, _ = prepared(data, View(cropped=True))
     assert np.abs(upright.astype(int) - turned).max() < 8
 

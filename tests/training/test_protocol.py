@@ -8,7 +8,7 @@ from pvedge.training.protocol import is_finished, kept_epoch, rate_share
 OURS, PAPER = Settings(), Settings(paper=True)
 
 
-def epoch(tp, fp, loss=0.5):
+def epoch(tp, fp, loss):
     """On 30 defective and 30 normal photos."""
     f2 = Counts(tp, fp, 30 - tp, 30 - fp).f_score(2)
     return Epoch(training_loss=1, validation_loss=loss, recall=tp / 30, false_rejects=fp / 30, f2=f2)
@@ -22,21 +22,17 @@ def test_the_rate_warms_up_for_an_epoch_and_falls_on_a_cosine_to_one_percent():
 
 
 def test_an_epoch_that_rejects_everything_wins_only_under_the_papers_rule():
-    epochs = [epoch(30, 30), epoch(20, 1), epoch(23, 0), epoch(21, 0)]
+    epochs = [epoch(30, 30, 0.25), epoch(20, 1, 0.17), epoch(23, 0, 0.11), epoch(21, 0, 0.14)]
     assert (kept_epoch(epochs, OURS), kept_epoch(epochs, PAPER)) == (3, 1)
 
 
-def test_an_epoch_that_passes_most_defects_never_beats_one_that_rejects_everything():
-    assert kept_epoch([epoch(30, 30), epoch(3, 0, loss=0.1)], OURS) == 1
-
-
-def test_a_tie_goes_to_the_lower_loss_and_under_the_papers_rule_to_the_first():
-    epochs = [epoch(30, 0, 0.3), epoch(30, 0, 0.1), epoch(30, 0, 0.2)]
+def test_a_tie_in_f2_goes_to_the_lower_loss_and_under_the_papers_rule_to_the_first():
+    epochs = [epoch(30, 0, 0.03), epoch(30, 0, 0.01), epoch(30, 0, 0.02)]
     assert (kept_epoch(epochs, OURS), kept_epoch(epochs, PAPER)) == (2, 1)
 
 
 @pytest.mark.parametrize("settings", [OURS, PAPER])
-def test_training_stops_after_15_epochs_without_gain_or_at_the_limit(settings):
-    epochs = [epoch(20, 0), *(epoch(25, 0, 1 / number) for number in range(1, 17))]
+def test_training_stops_after_15_epochs_without_real_gain_or_at_the_limit(settings):
+    epochs = [epoch(20, 0, 0.2), *(epoch(30, 0, 0.0009 / number) for number in range(1, 17))]
     assert [is_finished(epochs[:count], settings) for count in range(18)] == 17 * [False] + [True]
     assert is_finished(epochs[:2], Settings(max_epochs=2))

@@ -108,7 +108,7 @@ def test_a_tablet_with_two_kinds_of_defect_gets_both(tmp_path):
 
 def test_paper_pins_the_protocol(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
-    monkeypatch.setattr("pvedge.training.protocol.PATIENCE_EPOCHS", 0)
+    monkeypatch.setattr("pvedge.training.protocol.PATIENCE_EPOCHS", 1)
     cached = tmp_path / "hub/checkpoints" / paper.models.MobileNet_V3_Small_Weights.DEFAULT.url.split("/")[-1]
     cached.parent.mkdir(parents=True)
     torch.save(paper.network("mobilenet_v3_small", 1000).state_dict(), cached)
