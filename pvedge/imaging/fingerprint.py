@@ -21,6 +21,7 @@ from pvedge.imaging.photo import Photo
 
 Records = NDArray[Any]
 Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
 
 _FRAME_CELLS, _SUBJECT_CELLS, _COLOUR_CELLS = 16, 26, 6
 _LAYOUT = np.dtype(
@@ -44,6 +45,11 @@ _TOLERANCE_LEVELS = {"frame": 12, "subject": 3, "colour": 4}
 _CANDIDATES = 8
 _CROWD = 5
 _BLOCK = 256
+
+# Of the cells of a subject, about 70% are flat in a plainly drawn tablet, and 15% in a real capsule.
+_FLAT_STEP_LEVELS = 2
+_PLAIN_SHARE = 0.55
+_FEWEST_TWINS, _TWIN_SHARE = 4, 0.2
 
 
 def fingerprint(photo: Photo) -> bytes:
@@ -103,10 +109,10 @@ def find_copies(fingerprints: Sequence[bytes], known: Sequence[bytes]) -> list[l
         return [[] for _ in fingerprints]
 
     members = list(indices.values())
+    anonymous = _anonymous(distinct)
     copies = []
-    for block, nearest in _nearest(asked, distinct):
-        pairs = np.repeat(block, nearest.shape[1]), distinct[nearest.ravel()]
-        matched = _are_copies(_mismatch(*pairs).reshape(nearest.shape))
+    for nearest, mismatch, twins in _compared(asked, distinct):
+        matched = _are_copies(mismatch) & ~(twins & anonymous[nearest])
         copies += [
             [index for each in row[hits] for index in members[each]]
             for row, hits in zip(nearest, matched, strict=True)
@@ -121,6 +127,25 @@ def _records(fingerprints: Sequence[bytes]) -> Records:
         if np.all((start < stop) & (stop <= records["size"])):
             return records
     raise ModelError("the record of a photo that the model has seen is damaged: copy the model file again")
+
+
+def _anonymous(known: Records) -> Flags:
+    """The photos so plain that other tablets look the same, as many twins among them show."""
+    grid = known["subject"][:, 0].astype("i2")
+    steps = np.maximum(np.abs(np.diff(grid, axis=1))[:, :, 1:], np.abs(np.diff(grid, axis=2))[:, 1:])
+    plain: Flags = np.mean(steps <= _FLAT_STEP_LEVELS, axis=(1, 2)) >= _PLAIN_SHARE
+    enough = max(_FEWEST_TWINS, _TWIN_SHARE * plain.sum())
+    compared = _compared(known[plain], known[plain]) if plain.sum() >= enough else ()
+    return plain & (sum(twins.any(axis=1).sum() for _, _, twins in compared) >= enough)
+
+
+def _compared(asked: Records, known: Records) -> Iterator[tuple[NDArray[np.intp], Floats, Flags]]:
+    """The nearest of `known`, their mismatch, and which are twins: of one size, alike, and not equal."""
+    for block, nearest in _nearest(asked, known):
+        a, b = np.repeat(block, nearest.shape[1]), known[nearest.ravel()]
+        mismatch = _mismatch(a, b)
+        twins = np.all(a["size"] == b["size"], axis=1) & (mismatch <= 1) & (a != b)
+        yield nearest, mismatch.reshape(nearest.shape), twins.reshape(nearest.shape)
 
 
 def _nearest(asked: Records, known: Records) -> Iterator[tuple[Records, NDArray[np.intp]]]:
@@ -140,7 +165,7 @@ def _nearest(asked: Records, known: Records) -> Iterator[tuple[Records, NDArray[
         yield block, np.argpartition(distances, count - 1, axis=1)[:, :count]
 
 
-def _are_copies(mismatch: Floats) -> NDArray[np.bool_]:
+def _are_copies(mismatch: Floats) -> Flags:
     """Within tolerance, and clear of the crowd: where many photos look alike, they are not all one."""
     others = np.sort(np.where(mismatch > 0, mismatch, np.inf), axis=1)
     crowd = others[:, _CROWD - 1, None] if others.shape[1] >= _CROWD else np.inf

@@ -71,6 +71,32 @@ def test_a_crowd_of_photos_that_differ_only_by_noise_is_not_one_photo():
     assert find_copies(known, known) == [[index] for index in range(30)]
 
 
+def disc(x, y, seed):
+    image = Image.new("RGB", (96, 96), (40, 40, 40))
+    ImageDraw.Draw(image).ellipse((x, y, x + 60, y + 60), fill=(220, 220, 210))
+    noise = np.random.default_rng(seed).normal(0, 4, (96, 96, 3))
+    return Image.fromarray((np.asarray(image) + noise).astype(np.uint8))
+
+
+def test_plain_tablets_that_often_land_on_the_same_pixel_are_not_copies():
+    images = [disc(16 + seed % 4, 16 + seed % 3, seed) for seed in range(30)]
+    known, fresh = prints(images[:18]), prints(images[18:])
+    assert find_copies(fresh, known) == [[]] * 12
+    assert find_copies(known, known) == [[index] for index in range(18)]
+    assert find_copies(prints([resaved(images[7], "JPEG", 90, 2)]), known) == [[7]]
+
+
+def test_a_plain_tablet_is_known_again_where_no_other_looks_like_it():
+    images = [disc(10 + 2 * seed, 16, seed) for seed in range(8)]
+    assert_copies_match_and_nothing_else(images, [("JPEG", 75, 1)])
+
+
+def test_detailed_photos_are_known_again_though_every_one_was_resaved():
+    images = [tablet_photo(PRODUCTS["oval"], seed, surface="cloth").image for seed in range(4)]
+    both = prints(images) + prints(resaved(image, "JPEG", 75, 1) for image in images)
+    assert [sorted(each) for each in find_copies(both[:4], both)] == [[n, n + 4] for n in range(4)]
+
+
 def test_every_equal_photo_is_named_however_many_there_are():
     one, other = prints(tablet_photo(PRODUCTS["round"], seed).image for seed in (1, 2))
     assert find_copies([one], [other] + [one] * 20) == [list(range(1, 21))]
