@@ -83,7 +83,7 @@ def separate_copies(splits: Splits, fingerprints: Mapping[str, bytes]) -> Splits
     prints = [fingerprints[sample.name] for sample in known]
     matches = {tuple(sorted(indices)) for indices in find_copies(prints, prints)}
     groups = [[known[index] for index in indices] for indices in sorted(matches) if len(indices) > 1]
-    left_out, notes = leaks(groups, "Copies of one image are")
+    left_out, notes = leaks(shared(groups, lambda sample: (sample.defective,)), "Copies of one image are")
     if disagreeing := contradictions(groups):
         notes.append(f"These look like one image under two labels; check them: {some(disagreeing, 10)}.")
     kept = (sample for sample in samples if sample.name not in left_out)

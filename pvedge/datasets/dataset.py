@@ -55,10 +55,6 @@ class Dataset:
     def close(self) -> None:
         self._resources.close()
 
-    @property
-    def multi_label(self) -> bool:
-        return any(len(sample.labels) > 1 for sample in self.samples)
-
     def for_training(self) -> Splits:
         """Train and val, each with both classes, and a test part if there is or can be one."""
         for defective, word in ((False, "normal"), (True, "defective")):

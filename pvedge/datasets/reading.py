@@ -15,6 +15,8 @@ from pvedge.errors import DatasetError
 
 Reading = tuple[list[Sample], list[str]]  # The samples, and notes for the user.
 
+_PREDICTION_COLUMNS = {"model", "verdict", "score"}
+
 
 def read_samples(path: Path, vocabulary: Vocabulary, resources: ExitStack) -> Reading:
     try:
@@ -69,10 +71,18 @@ def _read_tables(
     tables, failures = {}, []
     for table in listing.tables:
         try:
-            tables[table.name] = _in_named_split(table, read_table(table, lookup, vocabulary))
+            tables[table.name] = _in_named_split(table, _read_labels(table, lookup, vocabulary))
         except DatasetError as error:
             failures.append(error)
     return tables, failures
+
+
+def _read_labels(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> list[Sample]:
+    """A file of predictions left beside the photos has labels too, but they may be stale."""
+    samples = read_table(table, lookup, vocabulary)
+    if samples[0].groups.keys() >= _PREDICTION_COLUMNS:
+        raise DatasetError(f"{table.name} holds a model's predictions: to use its labels, give its path")
+    return samples
 
 
 def _in_named_split(table: Entry, samples: list[Sample]) -> list[Sample]:

@@ -32,6 +32,7 @@ def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> lis
         with _at_line(table, row):
             photo = lookup.find(table, cell(row, columns.folder), cell(row, columns.path))
             sample = _sample(photo, [classes[name] for name in own], row, columns)
+            _check_flags(sample, row, columns, vocabulary)
             samples[photo.name] = _merged(samples.get(photo.name, sample), sample)
     if columns.tablet is not None:
         return list(samples.values())
@@ -92,6 +93,19 @@ def _sample(photo: Entry, labels: Sequence[str], row: Row, columns: Columns) -> 
     }
     tablet = plain(cell(row, columns.tablet)) or None
     return Sample(photo, _labels(labels), _split(cell(row, columns.split)), tablet, groups)
+
+
+def _check_flags(sample: Sample, row: Row, columns: Columns, vocabulary: Vocabulary) -> None:
+    """A "status" of ok beside a tick under "chip" may speak of the photo, and not of the tablet."""
+    heading = cell(columns.header, columns.label)
+    if sample.defective or plain(heading) in ("", "label"):
+        return
+    ticked = (columns.header.cells[each] for each in columns.flags if plain(cell(row, each)) in YES)
+    if defects := [name for name in ticked if vocabulary.label(name) not in (None, NORMAL)]:
+        raise DatasetError(
+            f"{heading!r} says normal, but {defects[0]!r} is ticked; mend the row, or delete or rename the "
+            "column that is not the label"
+        )
 
 
 def _labels(labels: Sequence[str]) -> tuple[str, ...]:

@@ -15,7 +15,9 @@ _MOST_PHOTOS = 24  # A larger group is a batch or a day, unless its name says "t
 _FEWEST_TABLETS = 4  # Fewer groups than this are not a numbering of tablets.
 _IN = " in /"
 
-_NAMED = re.compile(r"(?<![^\W\d_])(?:tablet|tab|pill|capsule|specimen)[ _#-]?\d+")
+_DATE = r"(?:19|20)\d\d[_.-]?[01]\d[_.-]?[0-3]\d"
+_STRENGTH = r"[\d.]+[ _-]?(?:mg|mcg)"
+_NAMED = re.compile(rf"(?<![^\W\d_])(?:tablet|tab|pill|capsule|specimen)[ _#-]?(?!{_DATE}|{_STRENGTH})\d+")
 _VARIANT = re.compile(  # What file managers, Roboflow and augmentation scripts add to a name.
     r"(_(jpe?g|png)\.rf\.\w+|[ _-]+(copy|aug|augmented|rot|rotated|[hv]?flip|flipped)[ _-]?\d*)$"
 )

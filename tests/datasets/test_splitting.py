@@ -89,6 +89,14 @@ def test_running_numbers_are_not_views_of_one_tablet(tmp_path, name):
     assert len(dataset.for_training().val) == 6
 
 
+@pytest.mark.parametrize(
+    "name", ["tablet_20260102_1{:05}", "Pill 2026-01-02 {:03}", "tablet_500mg_{:03}", "tab 2.5 mg {:03}"]
+)
+def test_a_date_or_a_strength_is_not_a_tablets_number(tmp_path, name):
+    files = [f"{label}/{name.format(n)}.jpg" for label in ("ok", "ng") for n in range(20)]
+    assert len(opened(write_zip(tmp_path / "a.zip", files)).for_training().val) == 6
+
+
 def test_a_tablet_with_one_good_face_and_one_bad_stays_together(dataset_of):
     split_of = places(
         dataset_of([f"{n}.jpg" for t in range(20) for n in (f"ok/{t}_front", f"ng/{t}_back")]).for_training()
@@ -160,7 +168,7 @@ def test_resaved_copies_are_taken_out_of_training_and_named_under_two_labels(tmp
     files = {name: jpeg(seed) for seed, name in enumerate(GIVEN)}
     copies = {
         "train/ok/leak.jpg": jpeg(list(GIVEN).index("val/ok/000.jpg"), 2),
-        "train/ng/twin.jpg": jpeg(0, 2),
+        "train/ng/twin.jpg": jpeg(list(GIVEN).index("val/ok/001.jpg"), 2),
     }
     with open_dataset(write_folder(tmp_path, files | copies)) as dataset:
         prints = {sample.name: fingerprint(open_photo(sample.read())) for sample in dataset.samples}

@@ -66,7 +66,6 @@ def test_split_tablet_and_other_columns_are_kept_as_text(table):
 def test_a_photo_may_have_several_defect_kinds(table, text):
     dataset = table(text)
     assert labels(dataset) == {"img/a.jpg": ("chip", "crack")}
-    assert dataset.multi_label
 
 
 def test_numbers_are_asked_about_unless_the_heading_says_what_they_mean(table):
@@ -102,6 +101,7 @@ def test_numbers_are_asked_about_unless_the_heading_says_what_they_mean(table):
         ("path,defective\nimg/a.jpg,1\nimg/c.png,#N/A\n", "line 3.*'#n/a'"),
         ("path,defective\nimg/a.jpg,1\nimg/c.png,\n", "line 3.*no label"),
         ("path,chip,скол\nimg/a.jpg,1,0\nimg/c.png,0,1\n", "'скол'.*--defective"),
+        ("path,status,chip\nimg/a.jpg,ok,0\nimg/c.png,ok,1\n", "line 3.*'status' says normal.*'chip'"),
         ("path,chip,crack\nimg/a.jpg,1,2\nimg/c.png,0,1\n", "'crack'"),
         ("path,label\nD:/lot1/img/a.jpg,ok\nD:/lot2/img/a.jpg,ok\n", "line 3.*own row"),
     ],

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 import pvedge
-from tests.evaluation.rig import write_model, write_table
+from tests.evaluation.rig import write_folders, write_model, write_table
 
 
 def test_every_photo_has_a_row_and_no_text_is_a_formula(tmp_path, monkeypatch):
@@ -23,3 +23,17 @@ def test_every_photo_has_a_row_and_no_text_is_a_formula(tmp_path, monkeypatch):
     assert [row["seen"] for row in written] == ["trained on", "", "", ""]
     assert float(written[1]["score"]) == float(written[1]["p(defective)"]) == pytest.approx(0.8)
     assert (written[3]["verdict"], written[3]["score"]) == ("retake", "")
+
+
+@pytest.mark.parametrize("labelled_by", ["folders", "a CSV"])
+def test_predictions_left_beside_the_photos_do_not_become_the_labels(tmp_path, labelled_by):
+    model, data = write_model(tmp_path / "m.pvedge"), tmp_path / "data"
+    if labelled_by == "folders":
+        write_folders(data, normal=[0.1, 0.32], defective=[0.9])
+    else:
+        write_table(data, [{"label": "normal", "score": 0.1}, {"label": "defective", "score": 0.9}])
+    first = pvedge.evaluate(model, data, cropped=True)
+    pvedge.write_predictions(first, data / "predictions.csv")
+    pvedge.write_report(first, data / "report.html")
+    again = pvedge.evaluate(model, data, cropped=True).runs[0]
+    assert (again.metrics.counts, again.columns) == (first.runs[0].metrics.counts, ())
