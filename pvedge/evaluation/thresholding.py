@@ -133,9 +133,8 @@ def _outputs(models: Sequence[str], output: StrPath, data: StrPath) -> list[Path
 def _observe_validation(
     inspectors: Sequence[Inspector], data: StrPath, options: DatasetOptions, split: str | None, setup: Setup
 ) -> tuple[Data, Sequence[Photos]]:
-    if training := inspectors[
-        0
-    ].manifest.training:  # Without a val folder, the seed deals the same one again.
+    # Without a val folder, the training's seed deals the same one again.
+    if training := inspectors[0].manifest.training:
         options = dataclasses.replace(options, seed=training.settings.seed)
     with open_dataset(data, options) as dataset:
         part, samples = Data.take(dataset, options, split or "val")

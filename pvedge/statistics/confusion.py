@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pvedge.statistics.counts import Counts
-from pvedge.statistics.estimates import Estimate, wilson
 
 
 @dataclass(frozen=True)
@@ -25,21 +24,6 @@ class Confusion:
         if pairs:
             raise ValueError(f"{next(iter(pairs))} holds a class that is not one of {labels}")
         return cls(tuple(labels), rows, unclassified)
-
-    def counts(self, label: str) -> Counts:
-        """One class against the rest, for its recall, precision and F. Not classified counts as missed."""
-        index = self.labels.index(label)
-        tp = self.rows[index][index]
-        fp = sum(row[index] for row in self.rows) - tp
-        fn = sum(self.rows[index]) + self.unclassified[index] - tp
-        return Counts(tp, fp, fn, sum(map(sum, self.rows)) + sum(self.unclassified) - tp - fp - fn)
-
-    def unclassified_rate(self, label: str) -> Estimate:
-        return wilson(self.unclassified[self.labels.index(label)], self.counts(label).positives)
-
-    @property
-    def macro_f1(self) -> float | None:
-        return macro_f1(map(self.counts, self.labels))
 
 
 def macro_f1(classes: Iterable[Counts]) -> float | None:

@@ -1,7 +1,9 @@
 import pytest
 
 import pvedge
+from pvedge.statistics import Counts
 from tests.evaluation.rig import write_folders, write_model, write_photo, write_table
+from tests.training.photos import ARCH, QUICK, photo
 
 KINDS = [
     {"label": "normal", "score": 0.0},
@@ -26,9 +28,7 @@ def test_each_class_has_its_sizes_and_rates(tmp_path):
     assert classes.confusion.rows == ((1, 1, 0), (0, 1, 1), (0, 0, 1))
     assert classes.results[2].not_classified.value == 0.5
     assert classes.macro_f1 == pytest.approx((2 / 3 + 1 / 2 + 1 / 2) / 3)
-    assert [each.counts for each in classes.results] == list(
-        map(classes.confusion.counts, ("normal", "chip", "stain"))
-    )
+    assert [each.counts for each in classes.results] == [Counts(1, 0, 1, 4), *[Counts(1, 1, 1, 3)] * 2]
 
 
 def test_an_unsure_photo_is_not_classified_and_keeps_its_verdict(tmp_path):
@@ -48,6 +48,29 @@ def test_two_kinds_on_one_tablet_count_for_both(tmp_path):
     assert [each.counts.recall.value for each in run.classes.results] == pytest.approx([1, 1, 2 / 3])
     assert run.classes.confusion.labels == ("normal", "chip", "stain", "chip + stain")
     assert run.metrics["recall"].value == 1
+
+
+@pytest.mark.slow
+def test_a_trained_multi_label_network_is_measured_kind_by_kind(tmp_path):
+    pytest.importorskip("torch")
+    rows = ["path,label,split"]
+    for number, kinds in enumerate(5 * [("normal",), ("stain",), ("dirt",), ("stain", "dirt")]):
+        photo(number, *kinds).save(tmp_path / f"{number}.png")
+        split = "train" if number < 8 else "val" if number < 12 else "test"
+        rows.append(f"{number}.png,{';'.join(kinds)},{split}")
+    data, model = tmp_path / "labels.csv", tmp_path / "m.pvedge"
+    data.write_text("\n".join(rows))
+    pvedge.train(data, ARCH, model, **QUICK | {"epochs": 12, "learning_rate": 0.01, "cropped": True})
+
+    evaluation = pvedge.evaluate(model, data, cropped=True)
+    classes = evaluation.runs[0].classes
+    sizes = [(each.label, each.trained_on, each.labelled) for each in classes.results]
+    assert sizes == [("normal", 2, 2), ("dirt", 4, 4), ("stain", 4, 4)]
+    assert classes.confusion.labels == ("normal", "dirt", "stain", "dirt + stain")
+    assert classes.confusion.rows[-1] == (0, 0, 0, 2)
+    assert evaluation.runs[0].metrics["auroc"].value == 1
+    pvedge.write_report(evaluation, tmp_path / "report.html")
+    assert "dirt + stain" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_kinds_that_only_one_side_knows_become_defective(tmp_path):

@@ -51,16 +51,19 @@ def test_the_bootstrap_over_cells_is_seeded_and_equals_one_over_images():
     assert counts.f1 == counts.f1 != counts.f_estimate(1, seed=1)
 
 
-def test_an_image_left_unclassified_counts_as_missed():
+def test_an_image_left_unclassified_stays_in_its_row():
     confusion = Confusion.of(
         ["normal", "chip", "unused"],
         ["normal", "normal", "chip", "chip", "chip"],
         ["normal", "chip", "chip", None, "normal"],
     )
     assert confusion.rows == ((1, 1, 0), (1, 1, 0), (0, 0, 0))
-    assert confusion.counts("chip") == Counts(tp=1, fp=1, fn=2, tn=1)
-    assert confusion.unclassified_rate("chip").value == 1 / 3
-    assert confusion.macro_f1 == pytest.approx((1 / 2 + 2 / 5) / 2)
+    assert confusion.unclassified == (0, 1, 0)
+
+
+def test_the_macro_mean_passes_over_a_class_that_never_occurs():
+    classes = [Counts(1, 1, 1, 2), Counts(1, 1, 2, 1), Counts(0, 0, 0, 5)]
+    assert macro_f1(classes) == pytest.approx((1 / 2 + 2 / 5) / 2)
     assert macro_f1([Counts(0, 0, 0, 5)]) is None
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pvedge.statistics import Confusion, Counts, mcnemar
+from pvedge.statistics import Confusion, Counts, macro_f1, mcnemar
 
 
 @pytest.fixture(scope="module")
@@ -52,4 +52,8 @@ def test_macro_f1_of_both_matrices_matches(published):
         ]
         confusion = Confusion.of(labels, *zip(*pairs, strict=True))
         assert list(map(list, confusion.rows)) == matrix["rows_actual"]
-        assert confusion.macro_f1 == pytest.approx(matrix["macro_f1"], abs=1e-6)
+        classes = [
+            Counts.of([said == each for _, said in pairs], [truth == each for truth, _ in pairs])
+            for each in labels
+        ]
+        assert macro_f1(classes) == pytest.approx(matrix["macro_f1"], abs=1e-6)
