@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from pvedge.drawing import Sprite
+from pvedge.drawing import Placement, Sprite
 from pvedge.imaging import read_image
 
 _GREY = 118
@@ -28,7 +28,11 @@ def pictures(data: Path, split: str) -> list[Path]:
 
 def cut_out(picture: Path) -> list[Sprite]:
     """Both faces of a product, or nothing when they do not come cleanly off the grey."""
-    rgb = read_image(picture)
+    return [face.sprite for face in in_place(read_image(picture))]
+
+
+def in_place(rgb: NDArray[np.uint8]) -> list[Placement]:
+    """The faces in a reference picture, each where it lies."""
     levels = rgb.astype(np.int16)
     # JPEG smears colour further than brightness, so colour counts for less.
     unlike = np.maximum(np.abs(levels.mean(axis=2) - _GREY), np.ptp(levels, axis=2) / 3) > 11
@@ -41,7 +45,16 @@ def cut_out(picture: Path) -> list[Sprite]:
     alphas = [_convex_alpha(mask) for _, mask in faces]
     if any(mask.sum() < 0.95 * alpha.sum() / 255 for (_, mask), alpha in zip(faces, alphas, strict=True)):
         return []
-    return [Sprite(np.dstack([rgb[at], alpha])) for (at, _), alpha in zip(faces, alphas, strict=True)]
+    return [
+        Placement(
+            Sprite(np.dstack([rgb[y, x], alpha])),
+            max(alpha.shape),
+            0,
+            (x.start + x.stop) / 2,
+            (y.start + y.stop) / 2,
+        )
+        for ((y, x), _), alpha in zip(faces, alphas, strict=True)
+    ]
 
 
 def _thick(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:

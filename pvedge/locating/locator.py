@@ -1,7 +1,7 @@
 """Two networks: the finder guesses from an overview, and the outliner looks closely at each guess."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -13,24 +13,25 @@ from pvedge.backends.onnx_runtime import open_session
 from pvedge.errors import BackendError, ModelError, PhotoError, first_line
 from pvedge.imaging import Box, Photo, Window
 from pvedge.locating.located import Located
-from pvedge.locating.merging import in_reading_order, merged
+from pvedge.locating.merging import SURE, in_reading_order, merged, without_dust
 
-MAX_CANDIDATES = 1000
+MAX_CANDIDATES = 2000
 PATCH_PX = 64
 PATCH_SPAN = 1.45
 """A patch's side, in tablet sizes."""
 
 _GRAPHS = ("finder", "outliner")
 _OVERVIEW_PIXELS = 512 * 384
-_ONE_TABLET_PIXELS = 128 * 96
+_THUMBNAIL_PIXELS = 128 * 96
 _LONGEST_OVERVIEW_PX = 2048
 _CLOSE_UP_PIXELS = 1280 * 960
 _CLOSE_UP_TABLET_PX = 32
+_SMALLEST_PX = 6
 _LOOKS = 3
 _BATCH = 32
 _WARM, _HOT = 0.3, 0.45
 _LEAST_CONFIDENCE = 0.25
-_SURE = 0.9
+_MAIN_SHARE = 0.2  # Of a box's length: a smaller find may be only a mark on the tablet.
 _CUT = 0.025  # Of a tablet's length: how far its outline may pass the photo's edge.
 
 
@@ -68,21 +69,26 @@ class Locator:
         # Small tablets that touch, and crumbs beside them, run together in the overview.
         box, closer = _close_up(frame, guesses, finds)
         if closer < 0.8 * shrink:
-            sure = [each for each in finds if each.confidence >= _SURE]
+            sure = [each for each in finds if each.confidence >= SURE]
             finds += self._outline(photo, _unexplained(self._guess(photo, box, closer), sure))
-        return in_reading_order(merged(finds))
+        return in_reading_order(without_dust(merged(finds)))
 
     def find_one(self, photo: Photo, box: Box | None = None) -> Located | None:
         """The main tablet of a picture, or of a box in it, that is said to hold one. It is never `cut`."""
         box = box or (0, 0, photo.width, photo.height)
-        # A tablet that fills the box shows in a thumbnail; only a small one needs the full overview.
-        for pixels in (_ONE_TABLET_PIXELS, _OVERVIEW_PIXELS):
-            guesses = self._guess(photo, box, _shrink(box, pixels))
-            finds = [each for each in merged(self._outline(photo, guesses)) if _within(each, box)]
-            main = max(finds, key=lambda each: each.confidence**2 * each.window.width, default=None)
-            if main and main.confidence >= _SURE:
+        finds: list[Located] = []
+        for guesses in self._ever_finer_guesses(photo, box):
+            finds += [each for each in self._outline(photo, guesses) if _within(each, box)]
+            main = max(merged(finds), key=lambda each: each.confidence**2 * each.window.width, default=None)
+            if main and main.confidence >= SURE and main.window.width >= _MAIN_SHARE * _longest_side(box):
                 break
         return main and replace(main, cut=False)
+
+    def _ever_finer_guesses(self, photo: Photo, box: Box) -> Iterator[list[_Guess]]:
+        """The box itself, which spares the finder when one tablet fills it; a thumbnail; a full overview."""
+        yield [_Guess((box[0] + box[2]) / 2, (box[1] + box[3]) / 2, 0.92 * _longest_side(box), _HOT)]
+        for shrink in dict.fromkeys(_shrink(box, pixels) for pixels in (_THUMBNAIL_PIXELS, _OVERVIEW_PIXELS)):
+            yield self._guess(photo, box, shrink)
 
     def _guess(self, photo: Photo, box: Box, shrink: float) -> list[_Guess]:
         width, height = box[2] - box[0], box[3] - box[1]
@@ -95,6 +101,7 @@ class Locator:
         return [
             _Guess(box[0] + x * width / size[0], box[1] + y * height / size[1], extent * shrink, heat)
             for x, y, extent, heat in candidates.tolist()
+            if extent * shrink >= _SMALLEST_PX
         ]
 
     def _outline(self, photo: Photo, guesses: Sequence[_Guess]) -> list[Located]:
@@ -124,8 +131,12 @@ class Locator:
 
 def _shrink(box: Box, pixels: int) -> float:
     """How many times `box` must shrink to fit in so many pixels."""
-    width, height = box[2] - box[0], box[3] - box[1]
-    return max(1.0, math.sqrt(abs(width * height) / pixels), max(width, height) / _LONGEST_OVERVIEW_PX)
+    area = abs((box[2] - box[0]) * (box[3] - box[1]))
+    return max(1.0, math.sqrt(area / pixels), _longest_side(box) / _LONGEST_OVERVIEW_PX)
+
+
+def _longest_side(box: Box) -> int:
+    return max(box[2] - box[0], box[3] - box[1])
 
 
 def _framing(find: Located) -> tuple[float, float, float]:

@@ -10,7 +10,8 @@ from pvedge.locating.located import Located
 _TURNS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_TURNS), np.sin(_TURNS)]).astype(np.float32)
 _INSIDE = 0.7
-_SURE = 0.9
+_DUST = 0.08  # Of a tablet's length.
+SURE = 0.9
 
 
 def merged(finds: Sequence[Located]) -> list[Located]:
@@ -34,7 +35,7 @@ def _owns(outer: Located, held: list[Located]) -> bool:
         return True
     if sum(map(_area, held)) > 0.75 * _area(outer):
         return False
-    return outer.confidence >= (0.5 if all(each.fragment > 0.5 for each in held) else _SURE)
+    return outer.confidence >= (0.5 if all(each.fragment > 0.5 for each in held) else SURE)
 
 
 def _area(find: Located) -> float:
@@ -53,6 +54,13 @@ def _shares_inside(outlines: NDArray[np.float32]) -> NDArray[np.float64]:
     shares = np.zeros((len(outlines), len(outlines)))
     shares[inner, outer] = ((probes @ _DIRECTIONS)[inner] <= reaches[outer]).all(axis=2).mean(axis=1)
     return shares
+
+
+def without_dust(finds: Sequence[Located]) -> list[Located]:
+    """Without the doubtful specks that are far smaller than the smallest tablet."""
+    tablets = [each.window.width for each in finds if each.confidence >= SURE and each.fragment < 0.5]
+    least = _DUST * min(tablets, default=0)
+    return [each for each in finds if each.confidence >= SURE or each.window.width >= least]
 
 
 def in_reading_order(finds: Sequence[Located]) -> list[Located]:
