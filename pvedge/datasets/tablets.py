@@ -63,6 +63,11 @@ def own_name(tablet: str) -> str:
     return tablet.partition(_IN)[0]
 
 
+def is_guessed(tablet: str) -> bool:
+    """Whether an id comes from a path, and not from a CSV's tablet column."""
+    return _IN in tablet
+
+
 def is_tablet_name(name: str) -> bool:
     return _NAMED.search(plain(name)) is not None
 

@@ -19,8 +19,12 @@ class Seen:
     role: str
     copy: bool
     """Recognised by its looks: the file was resaved or resized."""
+    same_tablet: bool = False
+    """The photo is new, but the dataset gives it the tablet of one that is not."""
 
     def __str__(self) -> str:
+        if self.same_tablet:
+            return f"another photo of a tablet {self.role} on"
         return f"a copy of a photo {self.role} on" if self.copy else f"{self.role} on"
 
 

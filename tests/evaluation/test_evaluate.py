@@ -62,6 +62,15 @@ def test_seen_photos_and_their_copies_are_named_and_left_out(tmp_path):
     }
 
 
+def test_another_photo_of_a_seen_tablet_is_left_out_when_the_csv_says_so(tmp_path):
+    rows = [("normal", "T1"), ("normal", "T1"), ("normal", "T2"), ("defective", "T1")]
+    data = write_table(tmp_path / "data", [{"label": a, "tablet": b, "score": 0.1} for a, b in rows])
+    model = write_model(tmp_path / "m.pvedge", seen=[(data.parent / "photo0.png", "taught", "normal")])
+    run = run_of(model, data)
+    assert [str(each.seen) for each in run.left_out] == ["taught on", "another photo of a tablet taught on"]
+    assert run.metrics.counts == Counts(tp=0, fp=0, fn=1, tn=1)
+
+
 def test_a_defect_too_small_for_a_fingerprint_is_not_dropped_as_a_copy(tmp_path):
     good = write_photo(tmp_path / "good.png", 0.1)
     data = write_folders(tmp_path / "data", normal=[0.1], defective=[0.9])
