@@ -120,7 +120,11 @@ def _tablet_folders(photo_folders: Iterable[Parts], places: Mapping[Parts, _Plac
     tablets = {}
     for folder in photo_folders:
         place = places[folder]
-        if named := [name for name in (*place.above, *place.below) if is_tablet_name(name)]:
+        # Above the splits, tablet1/ is a product.
+        in_split = set(takewhile(lambda name: not split_named(name), reversed(folder)))
+        if named := [
+            name for name in (*place.above, *place.below) if is_tablet_name(name) and name in in_split
+        ]:
             tablets[folder] = folder[: folder.index(named[-1]) + 1]
         elif any(map(_is_numbered, place.below)):
             numbered[place.name].append(folder)

@@ -20,7 +20,7 @@ def _phrases(text: str) -> frozenset[str]:
 _SPLITS: dict[Split, frozenset[str]] = {
     "train": _phrases("train, training"),
     "val": _phrases("val, valid, validation, validate, dev"),
-    "test": _phrases("test, testing, holdout, hold out, held out"),
+    "test": _phrases("test, testing, eval, evaluation, holdout, hold out, held out"),
 }
 _NORMAL = _phrases(
     """normal, normals, good, ok, okay, intact, pass, passed, accept, accepted, acceptable, conforming,

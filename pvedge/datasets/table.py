@@ -14,6 +14,7 @@ from pvedge.datasets.tablets import tablet_id, tablets_from_file_names
 from pvedge.errors import DatasetError
 
 _REMARKS = ("total", "#", "(", "[", "-")
+_NO_TABLET = ("", "-", "?", "na", "n/a", "#n/a", "none", "unknown")
 
 
 def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> list[Sample]:
@@ -91,7 +92,8 @@ def _sample(photo: Entry, labels: Sequence[str], row: Row, columns: Columns) -> 
         for column, name in enumerate(columns.header.cells)
         if name and column not in used
     }
-    tablet = plain(cell(row, columns.tablet)) or None
+    written = plain(cell(row, columns.tablet))
+    tablet = None if written in _NO_TABLET else written
     return Sample(photo, _labels(labels), _split(cell(row, columns.split)), tablet, groups)
 
 

@@ -26,6 +26,8 @@ _VIEW = re.compile(
     r"[ _-]?(?:\d+|[a-z])?|[a-f])"
 )
 _TAKE = re.compile(r"(.*\d)(?:[ _.-]\d{1,2}| ?\(\d{1,2}\))")
+# Messengers end a name with the seconds of a time, or with a photo's place in an album.
+_SENT = re.compile(rf"kakaotalk_.*|.*{_DATE}\D+\d\d?[_.-]\d\d[_.-]\d\d")
 
 
 def tablets_from_file_names(paths: Sequence[Parts]) -> dict[Parts, str]:
@@ -40,7 +42,7 @@ def tablets_from_file_names(paths: Sequence[Parts]) -> dict[Parts, str]:
             tablets[path] = stem[: named.end()]
         elif view := _VIEW.fullmatch(stem):
             tablets[path] = view[1]
-        elif take := _TAKE.fullmatch(stem):
+        elif (take := _TAKE.fullmatch(stem)) and not _SENT.fullmatch(stem):
             takes[path[:-1]][path] = take[1]
     for folder in takes.values():
         if is_numbering(folder.values()):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pvedge.datasets import Dataset, DatasetOptions, Sample
-from pvedge.datasets.samples import SPLITS
+from pvedge.datasets.samples import SPLITS, some
 from pvedge.errors import DatasetError
 
 EVERY_SPLIT = "all"
@@ -38,7 +38,11 @@ class Data:
         if not samples:
             raise DatasetError(f"every {split} photo of {dataset.name} is in another split too: add others")
         splits = {sample.split for sample in samples}
-        return cls(dataset.name, options, splits.pop() if len(splits) == 1 else None, dataset.notes), samples
+        notes = dataset.notes
+        unsplit = [sample.name for sample in dataset.samples if sample.split is None]
+        if unsplit and split is None and None not in splits:
+            notes += (f"In no split, so measured only with --split {EVERY_SPLIT}: {some(unsplit)}.",)
+        return cls(dataset.name, options, splits.pop() if len(splits) == 1 else None, notes), samples
 
     def __str__(self) -> str:
         return self._with_split(self.path)

@@ -191,7 +191,7 @@ def _mismatch(a: Records, b: Records) -> Floats:
 
 def _box(records: Records) -> Floats:
     """The subject's box as shares of the photo's sides."""
-    return np.divide(records["box"], records["size"][:, None], dtype=np.float32)
+    return np.asarray(np.divide(records["box"], records["size"][:, None], dtype=np.float32))
 
 
 def _extent(a: Records, b: Records) -> Floats:

@@ -97,6 +97,31 @@ def test_a_date_or_a_strength_is_not_a_tablets_number(tmp_path, name):
     assert len(opened(write_zip(tmp_path / "a.zip", files)).for_training().val) == 6
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "WhatsApp Image 2026-01-02 at 10.1{}.2{}",
+        "photo_2026-01-02_10-1{}-2{}",
+        "KakaoTalk_20260102_10101{}_0{}",
+    ],
+)
+def test_photos_sent_together_are_not_one_tablet(dataset_of, name):
+    dataset = dataset_of([f"ok/{name.format(*divmod(n, 5))}.jpg" for n in range(20)])
+    assert not any(sample.tablet for sample in dataset.samples)
+
+
+def test_a_folder_above_the_splits_is_a_product_and_not_a_tablet(dataset_of):
+    files = [f"{product}/{name}" for product in ("pill1", "pill2") for name in GIVEN]
+    assert places(dataset_of(files).for_training()).keys() == set(files)
+
+
+def test_a_placeholder_in_the_tablet_column_joins_no_photos(dataset_of):
+    rows = "".join(f"{name},{name.split('/')[1]},N/A\n" for name in GIVEN)
+    assert places(dataset_of({**GIVEN, "a.csv": "path,label,tablet\n" + rows}).for_training()).keys() == set(
+        GIVEN
+    )
+
+
 def test_a_tablet_with_one_good_face_and_one_bad_stays_together(dataset_of):
     split_of = places(
         dataset_of([f"{n}.jpg" for t in range(20) for n in (f"ok/{t}_front", f"ng/{t}_back")]).for_training()

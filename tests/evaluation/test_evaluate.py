@@ -109,6 +109,14 @@ def test_a_tray_has_the_score_of_its_worst_tablet(taught_model, tmp_path):
     assert Answer(run.metrics).misses.headline == "It misses 0 of 1 defective photos"
 
 
+def test_an_eval_folder_is_measured_and_photos_in_no_split_are_named(model, tmp_path):
+    for folder in ("train", "eval", "extra"):
+        write_folders(tmp_path / folder, normal=[0.1])
+    run = run_of(model, tmp_path)
+    assert [run.data.relative(each.sample) for each in run.unseen] == ["eval/normal/normal0.png"]
+    assert str(tmp_path / "extra") in run.data.notes[0]
+
+
 def test_one_class_alone_leaves_the_other_metrics_undefined(model, tmp_path):
     run = run_of(model, write_folders(tmp_path, normal=[0.1, 0.2]))
     assert [run.metrics[name].value for name in ("recall", "precision", "f1", "auroc")] == [None] * 4
