@@ -1,5 +1,8 @@
 """Drawn photos of the product that the shared models know."""
 
+import io
+from dataclasses import replace
+
 from pvedge.drawing import PRODUCTS, tablet_photo, tray_photo
 
 PRODUCT = PRODUCTS["oval"]
@@ -10,6 +13,16 @@ def photo(seed, defect=None, **options):
     """One tablet. Its defects are so plain that a tiny network learns a stain in seconds."""
     defaults = {"severity": 2.5 if defect == "stain" else 1, "size": (320, 240), "length_px": LENGTH_PX}
     return tablet_photo(PRODUCT, seed, defect=defect, **defaults | options)
+
+
+def other_product(seed, **change):
+    return tablet_photo(replace(PRODUCT, **change), seed, size=(320, 240), length_px=LENGTH_PX).image
+
+
+def jpeg(image, quality):
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality)
+    return file.getvalue()
 
 
 def tray(seed, count, defects=None, **options):

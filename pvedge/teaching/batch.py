@@ -1,6 +1,7 @@
 """Gathering the tablets of some photos, as crops of the product's own shape."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,6 +33,8 @@ class Specimen:
     sighting: Sighting
     crop: Pixels
     fault: str | None
+    place: tuple[float, float]
+    """Its corner, as shares of the photo's sides."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +57,12 @@ class Gatherer:
     threads: int | None
     progress: bool
 
-    def gather(self, sources: Sequence[Source], *, identify: bool) -> tuple[Geometry, list[Shot]]:
-        """The product's geometry, and every photo's crops in it; with hashes if `identify`."""
+    def gather(self, sources: Sequence[Source]) -> tuple[Geometry, list[Shot]]:
+        """The product's geometry, and every photo's crops in it."""
         locator = Locator(threads=1)
         geometry = self._geometry(sources, locator)
         shots = ordered_map(
-            lambda source: self._shot(source, locator, geometry, identify), sources, self.threads
+            lambda job: self._shot(*job, locator, geometry), enumerate(sources, 1), self.threads
         )
         return geometry, list(track(shots, "Reading photos", len(sources), show=self.progress))
 
@@ -84,8 +87,10 @@ class Gatherer:
                 break
         return _geometry_for(*np.median(found or [(1, 1)], axis=0))
 
-    def _shot(self, source: Source, locator: Locator, geometry: Geometry, identify: bool) -> Shot:
+    def _shot(self, position: int, source: Source, locator: Locator, geometry: Geometry) -> Shot:
         name = source_name(source)
+        if not isinstance(source, str | os.PathLike):
+            name = f"{name[:-1]} {position}>"
         try:
             photo = open_photo(source, bit_depth=self.bit_depth)
             sightings = sight(photo, locator, self.view)
@@ -97,10 +102,11 @@ class Gatherer:
                 each,
                 each.crop(photo, geometry),
                 each.retake_reason(LIMITS),
+                (each.box[0] / photo.width, each.box[1] / photo.height),
             )
             for number, each in enumerate(sightings, 1)
         )
-        identity = (source_sha256(source, photo), fingerprint(photo)) if identify else ("", b"")
+        identity = (source_sha256(source, photo), fingerprint(photo))
         return Shot(name, specimens, None if specimens else NO_TABLET, *identity)
 
 

@@ -1,6 +1,6 @@
 """Teaching a model from good tablets."""
 
-import os
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -10,11 +10,10 @@ import msgspec
 import numpy as np
 
 from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
-from pvedge.datasets import NORMAL, DatasetOptions
-from pvedge.datasets.names import Vocabulary
-from pvedge.errors import DatasetError
-from pvedge.files import StrPath, check_writable, shared_depth
-from pvedge.imaging import Box, Pixels, Source
+from pvedge.datasets import NORMAL
+from pvedge.errors import PvedgeError
+from pvedge.files import StrPath, check_writable
+from pvedge.imaging import Box, Pixels
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating import embedded_graphs
 from pvedge.locating.crops import View
@@ -29,13 +28,13 @@ from pvedge.modelfile import (
     save_model,
 )
 from pvedge.modelfile.teaching import Teaching
-from pvedge.teaching.batch import LIMITS, Gatherer, Shot, Specimen
+from pvedge.teaching.admission import admit, check_count, good_sources
+from pvedge.teaching.batch import LIMITS, Gatherer, Shot
 from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score, taught_graph
 from pvedge.teaching.survey import FEWEST_PEERS, banks, survey
 from pvedge.teaching.thresholds import Trial, flagged, from_good, try_on_defects
 
-FEWEST_TABLETS = 5
 UNLIKE = "unlike the others: damaged, another product, or the only one that shows this face"
 
 
@@ -51,6 +50,8 @@ class Lesson:
     """Tablets that stand out, but no more than a batch this small can by chance. They were learnt."""
     missed: tuple[str, ...]
     """The `defective` photos that the model calls normal."""
+    two_colours: bool
+    """Whether the tablets show two colours. Both were learnt, as faces of one product."""
 
 
 def teach(
@@ -68,19 +69,17 @@ def teach(
 
     The thresholds come from the good tablets, each scored without itself. `defective` photos check them.
     """
-    check_writable(output)
+    _check_output(output)
     gatherer = Gatherer(View(cropped, region), bit_depth, threads, progress)
-    sources, bad_sources = list(each_source(good)), list(each_source(defective))
-    _refuse_labelled_defects(sources)
-    geometry, shots = gatherer.gather(sources, identify=True)
-    specimens, left_out = _usable(shots)
-    _check_count(len(specimens), FEWEST_TABLETS, left_out)
+    bad_sources = list(each_source(defective))
+    geometry, shots = gatherer.gather(good_sources(list(each_source(good)), bad_sources))
+    specimens, left_out, two_colours = admit(shots)
 
     features = extract([each.crop for each in specimens], threads, progress)
     found = survey(features, geometry, np.ones(len(specimens), bool), threads)
     kept = found.peers & (found.distances < found.far_limit)
     left_out += [(each.name, UNLIKE) for each, keep in zip(specimens, kept, strict=True) if not keep]
-    _check_count(int(kept.sum()), FEWEST_PEERS, left_out[::-1])
+    check_count(int(kept.sum()), FEWEST_PEERS, left_out)
 
     good_scores = np.sort(as_score(found.distances[kept]))
     spots, face = banks(features, geometry, kept)
@@ -108,49 +107,15 @@ def teach(
     doubtful = tuple(
         specimens[index].name for index in np.flatnonzero(kept & (found.distances >= found.limit))
     )
-    return Lesson(manifest, teaching, (*left_out, *trial.unusable), doubtful, trial.missed)
+    return Lesson(manifest, teaching, (*left_out, *trial.unusable), doubtful, trial.missed, two_colours)
 
 
-def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
-    """Given the top of a dataset, a model would learn its defects as good."""
-    folders = sorted(
-        {Path(each).absolute().parent for each in sources if isinstance(each, str | os.PathLike)}
-    )
-    shared = shared_depth(folders)
-    vocabulary = Vocabulary(DatasetOptions())
-    for folder in folders:
-        if any(
-            vocabulary.label(name) not in (None, NORMAL) for name in (folder.name, *folder.parts[shared:])
-        ):
-            raise DatasetError(
-                f"{folder} is named as holding defects: teach from good photos, give these as --defective"
-            )
-
-
-def _usable(shots: Sequence[Shot]) -> tuple[list[Specimen], list[tuple[str, str]]]:
-    specimens, left_out = [], []
-    first_names: dict[str, str] = {}
-    for shot in shots:
-        if shot.fault:
-            left_out.append((shot.name, shot.fault))
-        elif shot.sha256 in first_names:  # A copy would vouch for its original.
-            left_out.append((shot.name, f"a copy of {first_names[shot.sha256]}"))
-        else:
-            first_names[shot.sha256] = shot.name
-            for each in shot.specimens:
-                if fault := each.fault or (each.sighting.is_fragment(LIMITS) and "a broken piece"):
-                    left_out.append((each.name, fault))
-                else:
-                    specimens.append(each)
-    return specimens, left_out
-
-
-def _check_count(count: int, fewest: int, left_out: Sequence[tuple[str, str]]) -> None:
-    if count < fewest:
-        example = f" ({len(left_out)} left out, such as {': '.join(left_out[0])})" if left_out else ""
-        raise DatasetError(
-            f"teaching needs at least {FEWEST_TABLETS} good tablets, and found {count}{example}: add photos"
-        )
+def _check_output(output: StrPath) -> None:
+    """`teach -o photos/*.jpg` must not cost the first photo."""
+    check_writable(output)
+    path = Path(output)
+    if path.exists() and path.stat().st_size and not (path.suffix == ".pvedge" or zipfile.is_zipfile(path)):
+        raise PvedgeError(f"{output} is not a model, and would be overwritten: choose another name")
 
 
 def _model(

@@ -1,5 +1,8 @@
 """Finding the odd ones out of a batch, with no model."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from pvedge.errors import DatasetError
@@ -7,12 +10,11 @@ from pvedge.imaging import Box
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating.crops import View
 from pvedge.results import ScreenedTablet, Screening
-from pvedge.teaching.batch import LIMITS, Gatherer, Specimen
+from pvedge.teaching.batch import LIMITS, Gatherer, Shot, Specimen
 from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score
-from pvedge.teaching.survey import survey
-
-FEWEST_TABLETS = 5
+from pvedge.teaching.kinship import kinship, originals
+from pvedge.teaching.survey import FEWEST_PEERS, FEWEST_TABLETS, survey
 
 
 def screen(
@@ -29,28 +31,26 @@ def screen(
     A tablet that is no outlier is only like its batch, which may be all bad.
     """
     gatherer = Gatherer(View(cropped, region), bit_depth, threads, progress)
-    geometry, shots = gatherer.gather(list(each_source(photos)), identify=False)
-    compared = [each for shot in shots for each in shot.specimens if not each.fault]
-    whole = np.array([not each.sighting.is_fragment(LIMITS) for each in compared], bool)
-    if whole.sum() < FEWEST_TABLETS:
-        unusable = [(shot.name, shot.fault) for shot in shots]
-        unusable += [(each.name, each.fault) for shot in shots for each in shot.specimens]
-        faults = (f" ({name}: {fault})" for name, fault in unusable if fault)
-        raise DatasetError(
-            f"screening needs at least {FEWEST_TABLETS} whole tablets to compare, and found {whole.sum()}"
-            f"{next(faults, '')}: add tablets or photos"
-        )
-    found = survey(extract([each.crop for each in compared], threads, progress), geometry, whole, threads)
+    geometry, shots = gatherer.gather(list(each_source(photos)))
+    twins = _twins(shots)
+    compared = [each for first, copies in twins.items() for each in (first, *copies)]
+    odd = {each: "a broken piece" for each in compared if each.sighting.is_fragment(LIMITS)}
+    whole = [each for each in twins if each not in odd]
+    for stranger, reason in kinship(whole).strangers.items():
+        odd |= dict.fromkeys((stranger, *twins[stranger]), reason)
+    trusted = np.array([each in twins and each not in odd for each in compared], bool)
+    if len(whole) < FEWEST_TABLETS or trusted.sum() < FEWEST_PEERS:
+        raise _too_few(int(trusted.sum()), shots, odd)
+    found = survey(extract([each.crop for each in compared], threads, progress), geometry, trusted, threads)
     indices = {specimen: index for index, specimen in enumerate(compared)}
 
     def screened(specimen: Specimen) -> ScreenedTablet:
         sighting, index = specimen.sighting, indices.get(specimen)
-        broken = index is not None and not whole[index]
         return ScreenedTablet(
             box=sighting.box,
             score=None if index is None else float(as_score(found.distances[index])),
-            outlier=broken or (index is not None and not found.distances[index] < found.limit),
-            reason="a broken piece" if broken else specimen.fault,
+            outlier=specimen in odd or (index is not None and not found.distances[index] < found.limit),
+            reason=odd.get(specimen, specimen.fault),
             window=sighting.window(geometry),
             heat=None if index is None else as_score(found.heat[index]),
             outline=sighting.located.outline if sighting.located else None,
@@ -66,3 +66,29 @@ def screen(
         )
         for shot in shots
     ]
+
+
+def _twins(shots: Sequence[Shot]) -> dict[Specimen, list[Specimen]]:
+    """Each tablet that can be compared, with its repeats in copies of its photo."""
+    twins: dict[Specimen, list[Specimen]] = {}
+    repeats = originals(shots)
+    for shot in shots:
+        earlier = [each for each in repeats[shot].specimens if each in twins] if shot in repeats else []
+        for specimen in (each for each in shot.specimens if not each.fault):
+            if earlier:
+                gaps = [math.dist(each.place, specimen.place) for each in earlier]
+                twins[earlier[gaps.index(min(gaps))]].append(specimen)
+            else:
+                twins[specimen] = []
+    return twins
+
+
+def _too_few(count: int, shots: Sequence[Shot], odd: dict[Specimen, str]) -> DatasetError:
+    unusable = [(shot.name, shot.fault) for shot in shots]
+    unusable += [(each.name, odd.get(each, each.fault)) for shot in shots for each in shot.specimens]
+    unusable += [(copy.name, f"a copy of {first.name}") for copy, first in originals(shots).items()]
+    faults = (f" ({name}: {fault})" for name, fault in unusable if fault)
+    return DatasetError(
+        f"screening needs at least {FEWEST_TABLETS} whole tablets to compare, and found {count}"
+        f"{next(faults, '')}: add tablets or photos of the same product"
+    )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.modelfile import Geometry
@@ -14,6 +15,7 @@ from pvedge.teaching.graphs import cell_places, comparison_graph
 
 Mask = NDArray[np.bool_]
 
+FEWEST_TABLETS = 5
 FEWEST_PEERS = 4
 
 _FOLDS = 8
@@ -38,7 +40,10 @@ class Survey:
 
 
 def survey(features: Features, geometry: Geometry, trusted: Mask, threads: int | None) -> Survey:
-    """Outliers leave the bank round by round, since two like defects would vouch for each other."""
+    """Outliers leave the bank round by round, since two like defects would vouch for each other.
+
+    A tablet that is not `trusted` is in no bank, and never meets the trusted one before it.
+    """
     patches, summaries = _zoned(features, geometry)
     peers = trusted
     for rounds_left in reversed(range(_MOST_ROUNDS)):
@@ -58,7 +63,8 @@ def survey(features: Features, geometry: Geometry, trusted: Mask, threads: int |
 
 def banks(features: Features, geometry: Geometry, members: Mask) -> list[Bank]:
     """The bank of the `members`' patches, and that of their whole faces."""
-    return [_bank(zoned, members) for zoned in _zoned(features, geometry)]
+    with threadpool_limits(1, "blas"):
+        return [_bank(zoned, members) for zoned in _zoned(features, geometry)]
 
 
 def _zoned(features: Features, geometry: Geometry) -> tuple[Floats, Floats]:
@@ -82,8 +88,9 @@ def _against_peers(zoned: Floats, peers: Mask, threads: int | None) -> tuple[Flo
         return {index: session.run(None, {"zoned": zoned[index, :1], **bank}) for index in members}
 
     outputs = {}
-    for compared in ordered_map(compare, set(folds.tolist()), threads):
-        outputs.update(compared)
+    with threadpool_limits(1, "blas"):  # The folds use the cores; BLAS's own threads would only fight them.
+        for compared in ordered_map(compare, set(folds.tolist()), threads):
+            outputs.update(compared)
     cells, worst = map(np.concatenate, zip(*(outputs[index] for index in sorted(outputs)), strict=True))
     return cells, worst
 

@@ -1,13 +1,14 @@
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from pvedge import Inspector, PvedgeError, teach
-from pvedge.drawing import DEFECTS, PRODUCTS, tablet_photo, tray_photo
+from pvedge.drawing import DEFECTS, PRODUCTS, tray_photo
 from pvedge.modelfile import load_model
-from tests.photos import PRODUCT, photo, tray
+from tests.photos import jpeg, other_product, photo, tray
+
+BLUE = (150, 190, 235)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def test_each_defect_is_caught_and_the_heat_points_at_it(inspector, defect):
 @pytest.mark.parametrize(
     "change",
     [
-        {"colour": (150, 190, 235)},
+        {"colour": BLUE},
         {"aspect": 2.4},
         {"imprint": "KLM 7"},
         {"imprint": ""},
@@ -37,10 +38,7 @@ def test_each_defect_is_caught_and_the_heat_points_at_it(inspector, defect):
     ids=str,
 )
 def test_a_wrong_product_is_never_normal(inspector, change):
-    wrong = [
-        tablet_photo(replace(PRODUCT, **change), seed, size=(320, 240), length_px=130) for seed in range(4)
-    ]
-    assert "normal" not in [inspector.inspect(scene.image).verdict for scene in wrong]
+    assert "normal" not in [inspector.inspect(other_product(seed, **change)).verdict for seed in range(4)]
 
 
 def test_another_table_and_dimmer_light_do_not_make_a_defect(inspector):
@@ -98,3 +96,48 @@ def test_too_few_tablets_or_a_folder_of_defects_write_nothing(dataset, tmp_path)
     with pytest.raises(PvedgeError, match="defective is named as holding defects"):
         teach(dataset / "train", tmp_path / "m")
     assert not list(tmp_path.iterdir())
+
+
+def test_copies_and_strays_do_not_vouch_for_each_other(dataset, tmp_path):
+    cracked = photo(50, "crack").image
+    changes = [{"colour": BLUE}, {"aspect": 2.4}] * 3
+    strays = [other_product(seed, **change) for seed, change in enumerate(changes)]
+    lesson = teach(
+        [dataset / "train" / "normal", jpeg(cracked, 95), jpeg(cracked, 85), *strays], tmp_path / "m"
+    )
+    assert (len(lesson.teaching.good_scores), len(lesson.left_out), lesson.two_colours) == (12, 8, False)
+    results = Inspector(tmp_path / "m").inspect_many([cracked, *strays])
+    assert "normal" not in [result.verdict for result in results]
+
+
+def test_two_shapes_are_two_products_but_two_colours_may_be_two_faces(tmp_path):
+    white = [photo(seed).image for seed in range(4)]
+    with pytest.raises(PvedgeError, match=r"several products, such as <Image \d> and <Image \d>"):
+        teach(white + [other_product(seed, aspect=2.4) for seed in range(4, 8)], tmp_path / "m")
+    lesson = teach(white + [other_product(seed, colour=BLUE) for seed in range(4, 8)], tmp_path / "m")
+    assert (lesson.two_colours, lesson.left_out) == (True, ())
+
+
+def test_one_photo_saved_five_times_is_one_tablet(tmp_path):
+    with pytest.raises(PvedgeError, match=r"found 1 .*a copy of"):
+        teach([jpeg(photo(0).image, quality) for quality in range(91, 96)], tmp_path / "m")
+
+
+def test_a_medley_of_colours_is_no_product(tmp_path):
+    colours = [BLUE, (240, 240, 240), (240, 150, 150), (240, 220, 110), (140, 220, 150), (200, 130, 220)]
+    with pytest.raises(PvedgeError, match="another colour than the others"):
+        teach([other_product(seed, colour=colour) for seed, colour in enumerate(colours)], tmp_path / "m")
+
+
+def test_defective_photos_inside_the_good_folder_are_not_learnt(dataset, tmp_path):
+    good = shutil.copytree(dataset / "val" / "normal", tmp_path / "lot")
+    bad = shutil.copytree(dataset / "val" / "defective", good / "брак")
+    teaching = teach(good, tmp_path / "m", defective=bad).teaching
+    assert (len(teaching.good_scores), teaching.defective_caught) == (6, 6)
+
+
+def test_a_photo_is_never_overwritten_with_the_model(run_cli, dataset, tmp_path):
+    photos = sorted(shutil.copytree(dataset / "val" / "normal", tmp_path / "lot").iterdir())
+    before = photos[0].read_bytes()
+    assert run_cli("teach", "-o", *photos).status == 2
+    assert photos[0].read_bytes() == before

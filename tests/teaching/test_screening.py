@@ -1,7 +1,7 @@
 import numpy as np
 
 from pvedge import screen
-from tests.photos import tray
+from tests.photos import jpeg, other_product, photo, tray
 
 
 def test_the_damaged_tablets_of_a_tray_are_its_outliers(run_cli, tmp_path):
@@ -33,3 +33,16 @@ def test_too_few_tablets_is_an_error(run_cli, tmp_path):
     run = run_cli("screen", tmp_path / "tray.jpg")
     assert run.status == 2
     assert "at least 5 whole tablets to compare, and found 3" in run.stderr
+
+
+def test_a_few_tablets_of_another_product_are_outliers(dataset):
+    strays = [other_product(seed, colour=(150, 190, 235)) for seed in range(3)]
+    batch = screen([*strays, dataset / "train" / "normal"])
+    assert [each.tablets[0].outlier for each in batch] == [True] * 3 + [False] * 12
+    assert batch[0].tablets[0].reason == "another colour than the others"
+
+
+def test_a_copy_of_a_photo_does_not_hide_its_defect(dataset):
+    cracked = photo(50, "crack").image
+    batch = screen([jpeg(cracked, 95), dataset / "train" / "normal", jpeg(cracked, 85)])
+    assert [each.tablets[0].outlier for each in batch] == [True, *[False] * 12, True]

@@ -1,0 +1,87 @@
+"""Which photos and tablets may be learnt as good."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pvedge.datasets import NORMAL, DatasetOptions
+from pvedge.datasets.names import Vocabulary
+from pvedge.errors import DatasetError
+from pvedge.files import shared_depth
+from pvedge.imaging import Source
+from pvedge.teaching.batch import LIMITS, Shot, Specimen
+from pvedge.teaching.kinship import kinship, originals
+from pvedge.teaching.survey import FEWEST_PEERS, FEWEST_TABLETS
+
+LeftOut = list[tuple[str, str]]
+
+
+def good_sources(sources: Sequence[Source], defective: Sequence[Source]) -> list[Source]:
+    """Without the files that are given as `defective` too, as when their folder lies in the good one."""
+    bad = {os.path.realpath(each) for each in defective if isinstance(each, str | os.PathLike)}
+    good = [
+        each
+        for each in sources
+        if not (isinstance(each, str | os.PathLike) and os.path.realpath(each) in bad)
+    ]
+    _refuse_labelled_defects(good)
+    return good
+
+
+def admit(shots: Sequence[Shot]) -> tuple[list[Specimen], LeftOut, bool]:
+    """The whole tablets of the product, what is left out and why, and whether they show two colours."""
+    specimens, left_out = _usable(shots)
+    check_count(len(specimens), FEWEST_TABLETS, left_out)
+    kin = kinship(specimens)
+    if kin.mixed_shapes:
+        own = next(each for each in specimens if each not in kin.strangers)
+        raise DatasetError(
+            f"the tablets are of several products, such as {own.name} and {next(iter(kin.strangers)).name}: "
+            "teach one product at a time"
+        )
+    left_out += [(each.name, reason) for each, reason in kin.strangers.items()]
+    specimens = [each for each in specimens if each not in kin.strangers]
+    check_count(len(specimens), FEWEST_PEERS, left_out)
+    return specimens, left_out, kin.two_colours
+
+
+def check_count(count: int, fewest: int, left_out: LeftOut) -> None:
+    """Refuse too few tablets, naming the last that was left out."""
+    if count < fewest:
+        example = f" ({len(left_out)} left out, such as {': '.join(left_out[-1])})" if left_out else ""
+        raise DatasetError(
+            f"teaching needs at least {FEWEST_TABLETS} good tablets, and found {count}{example}: add photos"
+        )
+
+
+def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
+    """Given the top of a dataset, a model would learn its defects as good."""
+    folders = sorted(
+        {Path(each).absolute().parent for each in sources if isinstance(each, str | os.PathLike)}
+    )
+    shared = shared_depth(folders)
+    vocabulary = Vocabulary(DatasetOptions())
+    for folder in folders:
+        if any(
+            vocabulary.label(name) not in (None, NORMAL) for name in (folder.name, *folder.parts[shared:])
+        ):
+            raise DatasetError(
+                f"{folder} is named as holding defects: teach from good photos, give these as --defective"
+            )
+
+
+def _usable(shots: Sequence[Shot]) -> tuple[list[Specimen], LeftOut]:
+    specimens, left_out = [], []
+    repeats = originals(shots)
+    for shot in shots:
+        if shot.fault:
+            left_out.append((shot.name, shot.fault))
+        elif shot in repeats:
+            left_out.append((shot.name, f"a copy of {repeats[shot].name}"))
+        else:
+            for each in shot.specimens:
+                if fault := each.fault or (each.sighting.is_fragment(LIMITS) and "a broken piece"):
+                    left_out.append((each.name, fault))
+                else:
+                    specimens.append(each)
+    return specimens, left_out
