@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from pvedge.errors import PvedgeError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -24,6 +26,8 @@ def usable_cores() -> int:
 
 def ordered_map(work: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """`map` on threads: results in order, with at most two items a worker taken ahead."""
+    if workers is not None and workers < 1:
+        raise PvedgeError(f"threads must be 1 or more, not {workers}")
     workers = workers or usable_cores()
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(workers, thread_name_prefix="pvedge")

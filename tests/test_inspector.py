@@ -1,4 +1,5 @@
 import io
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,7 +9,7 @@ import msgspec
 import numpy as np
 import onnx
 import pytest
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageFilter, ImageOps, ImageSequence
 
 from pvedge import Frame, Inspector, PvedgeError
 from pvedge.drawing import draw_surface
@@ -78,6 +79,7 @@ def test_unusable_pictures_are_retakes_with_a_reason(inspector, view):
         "floats": good.pixels / 255,
         "one pixel": np.zeros((1, 1, 3), np.uint8),
         "nothing": None,
+        "dropped frame": Frame(None, "bgr"),
     }
     results = dict(zip(unusable, inspector.inspect_many(unusable.values(), **view), strict=True))
     assert {name: result.verdict for name, result in results.items()} == dict.fromkeys(unusable, "retake")
@@ -153,6 +155,30 @@ def test_a_camera_may_reuse_its_buffer(inspector):
             yield buffer
 
     assert list(inspector.inspect_many(camera())) == [inspector.inspect(image) for image in images]
+
+
+def test_a_reused_byte_buffer_or_the_pages_of_one_image_keep_their_own_verdicts(inspector, tmp_path):
+    first, *others = images = [photo(seed, "stain" if seed % 2 else None).image for seed in range(6)]
+    first.save(tmp_path / "pages.tif", save_all=True, append_images=others)
+
+    def camera():
+        buffer = bytearray()
+        for image in images:
+            buffer[:] = encoded(image)
+            yield buffer
+
+    expected = [scores(inspector.inspect(image)) for image in images]
+    with Image.open(tmp_path / "pages.tif") as pages:
+        for sources in (camera(), ImageSequence.Iterator(pages)):
+            assert list(map(scores, inspector.inspect_many(sources))) == expected
+
+
+def test_a_region_may_be_any_four_numbers(inspector):
+    result = inspector.inspect(photo(0).image, region=np.array([0, 0, 319.8, 240]))
+    assert json.loads(json.dumps(result.to_json()))["tablets"][0]["box"] == [0, 0, 320, 240]
+    for region in ((), (1, 2, 3), "0,0,9,9", (0, 0, np.inf, 9)):
+        with pytest.raises(PvedgeError, match="not a box"):
+            inspector.inspect(photo(0).image, region=region)
 
 
 def test_a_folder_stands_for_its_photos(inspector, dataset):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ Sources = Source | Iterable[Source]
 
 
 def each_source(sources: Sources) -> Iterator[Source]:
-    """Folders as their photos, and arrays as copies: a camera may refill its buffer while a frame waits."""
+    """Folders as their photos, and buffers as copies: a camera may refill one while its frame waits."""
     alone = isinstance(
         sources, str | os.PathLike | bytes | bytearray | memoryview | Image.Image | Frame | Photo
     )
@@ -27,8 +28,22 @@ def each_source(sources: Sources) -> Iterator[Source]:
         if isinstance(source, str | os.PathLike) and Path(source).is_dir():
             yield from find_photos([source])
         elif isinstance(source, Frame):
-            yield replace(source, pixels=source.pixels.copy())
+            yield replace(source, pixels=np.array(source.pixels))
         elif isinstance(source, np.ndarray):
             yield source.copy()
+        elif isinstance(source, bytearray | memoryview):
+            yield bytes(source)
+        elif isinstance(source, Image.Image):
+            yield _own_image(source)
         else:
             yield source  # type: ignore[misc]
+
+
+def _own_image(image: Image.Image) -> Image.Image:
+    """`ImageSequence` gives one image over and over, moved on to each page."""
+    with suppress(Exception):  # Whatever is wrong with the image is met again, as its retake.
+        paged = getattr(image, "is_animated", False) and image.format != "MPO"
+        # A file that is only opened stays so, for the stricter decoders.
+        if paged or not getattr(image, "tile", None):
+            return image.copy()
+    return image

@@ -30,9 +30,13 @@ class View:
             return
         if self.cropped:
             raise PvedgeError("cropped and region exclude each other: give one of them")
-        x0, y0, x1, y1 = self.region
+        try:
+            x0, y0, x1, y1 = map(round, self.region)
+        except (TypeError, ValueError, OverflowError):
+            raise PvedgeError(f"region {self.region!r} is not a box: give four numbers of pixels") from None
         if not (0 <= x0 < x1 and 0 <= y0 < y1):
             raise PvedgeError(f"region {self.region} is not a box: give x0,y0,x1,y1 with x0 < x1 and y0 < y1")
+        object.__setattr__(self, "region", (x0, y0, x1, y1))
 
     def box(self, photo: Photo) -> Box | None:
         """The box that is declared to hold one tablet, if there is one."""
