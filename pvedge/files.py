@@ -1,7 +1,7 @@
 """Paths, and writing files so that a failure leaves nothing half-written."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -19,9 +19,11 @@ def shared_depth(folders: Sequence[Path]) -> int:
 
 def check_writable(path: StrPath) -> None:
     """Refuse an impossible output path now, so that long work is not lost at its end."""
-    target = Path(path).absolute()
+    target = _followed(path)
     if target.is_dir():
         raise PvedgeError(f"{path} is a folder: give a file name")
+    if Path(path).exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise PvedgeError(f"{path} is read-only, or is a device or a pipe: choose another name")
     folder = next(parent for parent in target.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise PvedgeError(f"cannot write {path}: {folder} is not a writable folder; choose another place")
@@ -30,7 +32,7 @@ def check_writable(path: StrPath) -> None:
 def check_output(output: StrPath, *inputs: StrPath | None) -> None:
     """As `check_writable`, and refuse to overwrite one of the job's own inputs."""
     check_writable(output)
-    if any(os.path.realpath(each) == os.path.realpath(output) for each in inputs if each):
+    if any(_followed(each) == _followed(output) for each in inputs if each):
         raise PvedgeError(f"{output} is an input too, and would be overwritten: choose another name")
 
 
@@ -38,7 +40,7 @@ def check_output(output: StrPath, *inputs: StrPath | None) -> None:
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """A binary file that appears at `path` whole, or not at all. Missing folders are made."""
     check_writable(path)
-    target = Path(path)
+    target = _followed(path)
     partial = target.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -51,3 +53,15 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise PvedgeError(f"cannot write {path}: {error.strerror or error}; choose another place") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_outside(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Refuse a folder for new photos where the next run on `inputs` would take them for its own."""
+    for each in inputs:
+        if _followed(output).is_relative_to(_followed(each)):
+            raise PvedgeError(f"{output} would add to the photos in {each}: choose a folder outside it")
+
+
+def _followed(path: StrPath) -> Path:
+    """The file that a link stands for: renaming onto the link would leave that file as it was."""
+    return Path(os.path.realpath(path))

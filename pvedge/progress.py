@@ -1,11 +1,14 @@
 """Progress bars and notes, on stderr."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_REDRAW_S = 0.1
 
 
 @contextmanager
@@ -19,11 +22,24 @@ def progress_bar(title: str, total: int, *, show: bool, done: int = 0) -> Iterat
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     columns = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+    # A thread that redraws by itself would interrupt the passes that `bench` is timing.
     with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=sys.stdout.isatty(),
     ) as bar:
-        task = bar.add_task(title, total=total, completed=done)
-        yield lambda: bar.advance(task)
+        task, drawn = bar.add_task(title, total=total, completed=done), 0.0
+
+        def advance() -> None:
+            nonlocal drawn
+            bar.advance(task)
+            if time.monotonic() - drawn >= _REDRAW_S:
+                bar.refresh()
+                drawn = time.monotonic()
+
+        yield advance
 
 
 def track(items: Iterable[T], title: str, total: int, *, show: bool) -> Iterator[T]:

@@ -29,7 +29,12 @@ def save_picture(picture: Image.Image, path: Path) -> None:
 
 
 def saving_pictures(
-    results: Iterable[R], photos: Sequence[Path], folder: Path, *, bit_depth: int | None = None
+    results: Iterable[R],
+    photos: Sequence[Path],
+    folder: Path,
+    *,
+    bit_depth: int | None = None,
+    threads: int | None = None,
 ) -> Iterator[R]:
     """Pass `results` on, each once its annotated picture is in `folder`."""
 
@@ -38,4 +43,4 @@ def saving_pictures(
         save_picture(annotate(photo, result, bit_depth=bit_depth), Path(f"{stem}.annotated.jpg"))
         return result
 
-    return ordered_map(save, zip(results, photos, picture_stems(photos, folder), strict=True))
+    return ordered_map(save, zip(results, photos, picture_stems(photos, folder), strict=True), threads)

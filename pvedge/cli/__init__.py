@@ -66,6 +66,8 @@ def main(args: list[str] | None = None) -> NoReturn:
         _fail(str(error), 1)
     except (PvedgeError, OSError) as error:
         _fail(str(error), 2)
+    except MemoryError:
+        _fail("there is too little memory for this job: give it fewer photos or --threads", 2)
     except click.Abort:
         _fail("interrupted", 130)
 

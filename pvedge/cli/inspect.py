@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from pvedge.cli import options
-from pvedge.cli.output import coloured, counted, note, print_json, printable
+from pvedge.cli.output import coloured, counted, note, print_json, printable, writing_to_file
 from pvedge.decision import WORST_FIRST, Verdict, worst
 from pvedge.imaging import Box, find_photos
 from pvedge.inspector import Inspector
@@ -52,11 +52,8 @@ def inspect(
         if annotate:
             from pvedge.annotation import saving_pictures
 
-            results = saving_pictures(results, paths, annotate, bit_depth=bit_depth)
-        # On a terminal the rows themselves show the progress.
-        counts = print_results(
-            track(results, "Inspecting", len(paths), show=not sys.stdout.isatty()), as_json
-        )
+            results = saving_pictures(results, paths, annotate, bit_depth=bit_depth, threads=threads)
+        counts = print_results(track(results, "Inspecting", len(paths), show=writing_to_file()), as_json)
         took = (
             f"{time.perf_counter() - started:.2f} s, {inspector.backend.name} on {inspector.backend.device}"
         )

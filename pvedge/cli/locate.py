@@ -9,8 +9,9 @@ from PIL import Image
 
 from pvedge.annotation import picture_stems, save_picture
 from pvedge.cli import options
-from pvedge.cli.output import counted, note, print_json, printable
+from pvedge.cli.output import counted, note, print_json, printable, writing_to_file
 from pvedge.errors import PhotoError
+from pvedge.files import check_outside
 from pvedge.imaging import find_photos, open_photo
 from pvedge.locating import api
 from pvedge.parallel import ordered_map
@@ -30,6 +31,8 @@ def locate(photos: tuple[Path, ...], crops: Path | None, bit_depth: int | None, 
     Exits 1 if a photo cannot be read.
     """
     paths = find_photos(photos)
+    if crops:
+        check_outside(crops, photos)
     stems = dict(zip(paths, picture_stems(paths, crops), strict=True)) if crops else {}
     unreadable = []
 
@@ -45,7 +48,7 @@ def locate(photos: tuple[Path, ...], crops: Path | None, bit_depth: int | None, 
         return found
 
     total = 0
-    for found in track(ordered_map(locate_one, paths), "Locating", len(paths), show=not sys.stdout.isatty()):
+    for found in track(ordered_map(locate_one, paths), "Locating", len(paths), show=writing_to_file()):
         total += len(found.tablets)
         if as_json:
             print_json(found.to_json())

@@ -1,6 +1,7 @@
 """Results on stdout, notes on stderr. File names and labels are printed as text, whatever they hold."""
 
 import json
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,11 @@ def coloured(verdict: str, width: int = 0) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 photo`, `2 photos`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def writing_to_file() -> bool:
+    """Whether results go to a file. On a terminal, even by a pipe, they would run into a progress bar."""
+    return sys.stdout.seekable() and not sys.stdout.isatty()
 
 
 def note(text: str) -> None:

@@ -8,6 +8,7 @@ import click
 
 from pvedge.cli import options
 from pvedge.cli.output import coloured, counted, note, print_json, printable
+from pvedge.files import check_writable
 from pvedge.imaging import Box, find_photos
 from pvedge.progress import track
 from pvedge.results import Screening
@@ -37,11 +38,13 @@ def screen(
     from pvedge.annotation import saving_pictures
 
     paths = find_photos(photos)
+    if annotate:
+        check_writable(annotate / "picture")
     batch = teaching.screen(
         paths, cropped=cropped, region=region, bit_depth=bit_depth, threads=threads, progress=True
     )
     if annotate:
-        saving = saving_pictures(batch, paths, annotate, bit_depth=bit_depth)
+        saving = saving_pictures(batch, paths, annotate, bit_depth=bit_depth, threads=threads)
         batch = list(track(saving, "Drawing", len(paths), show=True))
     rows = [row for photo in batch for row in _rows(photo)]
     if as_json:

@@ -13,7 +13,7 @@ from pvedge.imaging import formats
 _SYSTEM_NAME = re.compile(
     r"\._.*|\.ds_store|(eh)?thumbs\.db|icon\r|.*\.thm|\.[0-9a-f]+\.partial|__macosx|\.appledouble|@eadir"
     r"|\.thumbnails|\.git|\.svn|\.ipynb_checkpoints|__pycache__|\.trash(es|-\d+)?|\.spotlight-v100|\.fseventsd"
-    r"|\.temporaryitems|\$recycle\.bin|system volume information|lost\+found",
+    r"|\.temporaryitems|\$recycle\.bin|system volume information|lost\+found|.*\.annotated\.jpg",
     re.IGNORECASE,
 )
 _OTHER_KIND_NAME = re.compile(

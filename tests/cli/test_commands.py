@@ -1,4 +1,6 @@
+import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -35,6 +37,22 @@ def test_inspect_exits_0_only_when_everything_is_normal(run_cli, trained_model, 
     assert run_cli("inspect", trained_model, good, "--expect", 2).status == 1
 
 
+def test_a_second_run_does_not_take_annotated_pictures_for_photos(run_cli, taught_model, tmp_path):
+    photo(0).image.save(tmp_path / "a.jpg")
+    for _ in range(2):
+        run = run_cli("inspect", taught_model, tmp_path, "--json", "--annotate", tmp_path / "marked")
+        assert [line["source"] for line in run.json] == [str(tmp_path / "a.jpg")]
+
+
+def test_results_that_nobody_reads_do_not_pass(taught_model, dataset):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    command = [sys.executable, "-m", "pvedge", "inspect", taught_model, dataset / "train" / "normal"]
+    run = subprocess.run(command, stdout=write_end, stderr=subprocess.PIPE, check=False)
+    os.close(write_end)
+    assert (run.returncode, run.stderr) == (1, b"")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid such names")
 def test_a_file_name_cannot_forge_a_row(run_cli, taught_model, tmp_path):
     photo(0, "stain").image.save(tmp_path / "a\nnormal \x1b[2K\udcff.jpg")
@@ -54,6 +72,8 @@ def test_a_file_name_cannot_forge_a_row(run_cli, taught_model, tmp_path):
         ("inspect MODEL PHOTOS --region 9,9,1,1", "not a box"),
         ("inspect MODEL PHOTOS --annotate PHOTO", "not a writable folder"),
         ("inspect MODEL", "Missing argument"),
+        ("locate PHOTOS --crops PHOTOS", "choose a folder outside it"),
+        ("screen PHOTOS --annotate PHOTO", "not a writable folder"),
         ("teach PHOTOS -o EMPTY", "is a folder"),
         ("bench MODEL --backend abacus", "no backend named"),
         ("info PHOTO", "not a pvedge model"),
