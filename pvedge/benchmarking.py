@@ -22,6 +22,7 @@ from pvedge.networks import require_torch
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
 
 DRAWN = "taught from drawn tablets"
+MAX_BATCH = 256
 
 
 def benchmark(
@@ -47,6 +48,8 @@ def benchmark(
     protocol, view = Protocol(warmup, runs, threads, progress), View(cropped, region)
     if model and arch:
         raise PvedgeError("give a model or --arch, not both")
+    if not batches or not all(1 <= batch <= MAX_BATCH for batch in batches):
+        raise PvedgeError(f"give batches of 1 to {MAX_BATCH} crops")
     if photos is None and (rate_hz is not None or view != View()):
         raise PvedgeError("--rate, --cropped and --region are about photos: give --photos too")
     if photos is not None and tuple(batches) != (1,):
@@ -76,7 +79,8 @@ def benchmark(
         published = vars(RTX_3060[name]) if arch and name in RTX_3060 and not paths else {}
         beside = {f"paper_{key}": value for key, value in published.items()}
         timings += [replace(each, model=name, facts={**each.facts, **beside}) for each in timed]
-        failures |= failed
+        for backend, reason in failed.items():
+            failures.setdefault(backend, f"{name}: {reason}" if arch == "all" else reason)
     return Benchmark(tuple(timings), Machine.here(), failures, skipped)
 
 

@@ -21,8 +21,6 @@ def time_forward(
     model: Model, path: Path, backends: Sequence[str], batches: Sequence[int], protocol: Protocol
 ) -> tuple[list[Timing], dict[str, str]]:
     """The timings of the `model` that is stored at `path`, and why any backend did not run."""
-    if min(batches) < 1:
-        raise PvedgeError("a batch holds 1 crop or more")
     crops, threads = model.self_test.crops, protocol.threads or usable_cores()
     opened, failures = {}, {}
     with ExitStack() as stack:

@@ -61,7 +61,7 @@ _DETAIL = {
 @click.option("--runs", default=RUNS, type=options.COUNT, metavar="N", help="Timed passes.")
 @options.threads
 @options.as_json
-@click.option("--csv", metavar="FILE", type=options.PATH, help="Write the figures as CSV.")
+@click.option("--csv", metavar="FILE.csv", type=options.PATH, help="Write the figures as CSV.")
 @click.option("--plot", metavar="FILE.svg", type=options.PATH, help="Write a box plot.")
 def bench(model: Path | None, as_json: bool, csv: Path | None, plot: Path | None, **choices: Any) -> None:
     """Measure latency by the PharmaVision protocol.
@@ -70,10 +70,13 @@ def bench(model: Path | None, as_json: bool, csv: Path | None, plot: Path | None
     """
     from pvedge.benchmarking import benchmark
 
-    for output in filter(None, (csv, plot)):
-        check_output(output, model)
-    if plot and plot.suffix.lower() != ".svg":
-        raise PvedgeError(f"the plot is SVG: name it {plot.with_suffix('.svg')}")
+    for output, suffix in ((csv, ".csv"), (plot, ".svg")):
+        if output:
+            check_output(output, model)
+            if output.suffix.lower() != suffix:  # Else `--csv MODEL` would overwrite the model.
+                raise PvedgeError(
+                    f"{output} is no name for a {suffix} file: give {output.with_suffix(suffix)}"
+                )
     result = benchmark(model, progress=True, **choices)
     rows = result.rows()
     if as_json:
@@ -97,8 +100,8 @@ def _print(result: Benchmark) -> None:
     rows = result.rows()
     first = rows[0]
     varying = [key for key in ("model", "batch") if len({row[key] for row in rows}) > 1]
-    for words, columns in ((("backend", "device", "precision"), _SPEED), (("backend",), _DETAIL)):
-        words = (*varying, *words)
+    for names, columns in ((("backend", "device", "precision"), _SPEED), (("backend",), _DETAIL)):
+        words = (*varying, *names)
         shown = {key: column for key, column in columns.items() if key in first}
         cells = (
             [str(row[key]) for key in words]

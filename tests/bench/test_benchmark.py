@@ -71,6 +71,8 @@ def test_waiting_in_the_queue_counts_against_the_deadline(taught_model, dataset)
         "--cropped",
         "--arch alexnet",
         "--plot a.png",
+        "--csv other.pvedge",
+        "--batch 1000000",
         "--photos DIR --rate 0",
         "--photos DIR --batch 2",
     ],
