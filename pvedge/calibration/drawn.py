@@ -48,7 +48,7 @@ def _damaged(cases: Cases, case: Case, kind: str, severity: float, rng: np.rando
     if box is None or inside.sum() < _FEWEST_PIXELS:  # A speck in a large declared box.
         return crop
     x0, y0, x1, y1 = box
-    sprite = damage(Sprite(np.dstack([crop, mask])[y0:y1, x0:x1]), kind, rng, severity)
+    sprite = damage(Sprite(np.dstack([crop, np.asarray(mask)])[y0:y1, x0:x1]), kind, rng, severity)
     # What a chip lays bare. Black is kept for what lies outside the outline of a `fitted` crop.
     ground = np.median(crop[~inside], axis=0) if not inside.all() else np.zeros(3)
     cover = sprite.rgba[..., 3:] / 255

@@ -42,7 +42,9 @@ def equalised(trunk: Trunk, peaks: Mapping[str, Floats]) -> Trunk | None:
             for name in node.input[1:]:
                 constants[name] = _along(constants[name], gain, 0)
         for node in stream.readers:
-            constants[node.input[1]] = _along(constants[node.input[1]], 1 / gain, _input_axis(node))
+            constants[node.input[1]] = _along(
+                constants[node.input[1]], np.reciprocal(gain), _input_axis(node)
+            )
     return Trunk.of(model.SerializeToString()) if streams else None
 
 

@@ -43,4 +43,4 @@ class Rehearsal:
 
 def _log_odds(scores: Scores) -> Scores:
     sure = scores.clip(_SUREST_SCORE, 1 - _SUREST_SCORE)
-    return np.log(sure / (1 - sure))
+    return np.asarray(np.log(sure / (1 - sure)))

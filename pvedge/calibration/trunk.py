@@ -99,7 +99,7 @@ def _is_exact(node: NodeProto) -> bool:
 
 
 def _normalise(graph: onnx.GraphProto) -> None:
-    nodes, taken = [], set()
+    nodes, taken = list[NodeProto](), set[str]()
     for node in graph.node:
         if node.op_type == "Constant" and node.attribute[0].name == "value":
             graph.initializer.append(node.attribute[0].t)

@@ -9,11 +9,11 @@ import click
 from pvedge.cli import options
 from pvedge.cli.output import note, print_facts
 from pvedge.modelfile.training import Settings
-from pvedge.networks.catalogue import PAPER_ARCHITECTURES
+from pvedge.networks.catalogue import ARCHITECTURES
 
 _PAPER = Settings()
 _arch = click.option(
-    "--arch", metavar="NAME", required=True, help=f"{', '.join(PAPER_ARCHITECTURES)}, or timm:NAME."
+    "--arch", metavar="NAME", required=True, help=f"{', '.join(ARCHITECTURES)}, or timm:NAME."
 )
 
 
@@ -27,6 +27,7 @@ _arch = click.option(
     metavar="NAME|FILE|none",
     help="Start from a hub model, a file or random weights.  [default: the architecture's own]",
 )
+@click.option("--teacher", metavar="MODEL", type=options.PATH, help="A trained model to learn from as well.")
 @click.option("--paper", is_flag=True, help="Pin the PharmaVision protocol: FP32, cropped, its own weights.")
 @click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
 @options.view
@@ -35,7 +36,9 @@ _arch = click.option(
 @click.option("--resplit", is_flag=True, help="Pool the dataset's splits and deal them afresh.")
 @click.option("--seed", default=_PAPER.seed, metavar="N", help="Of the split, the variants and their order.")
 @click.option("--batch-size", default=_PAPER.batch_size, metavar="N", help="Crops in a step.")
-@click.option("--learning-rate", default=_PAPER.learning_rate, metavar="RATE", help="After the warm-up.")
+@click.option(
+    "--learning-rate", type=float, metavar="RATE", help="After the warm-up.  [default: 1e-4; for edge 1e-3]"
+)
 @click.option("--fp32", is_flag=True, help="No mixed precision, even where it is faster.")
 @click.option("--device", default="auto", type=click.Choice(["auto", "cpu", "cuda"]), help="Where to train.")
 @options.threads

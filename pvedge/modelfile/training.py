@@ -109,11 +109,15 @@ class Training(Struct, frozen=True, kw_only=True):
     validation: Validation
     deviations: tuple[str, ...]
     """Each way in which the run differed from the PharmaVision protocol."""
+    teacher: str | None = None
+    """The architecture and digest of the model that it was distilled from."""
 
     def rows(self) -> Rows:
         """Names and texts, for a table."""
         photos = ", ".join(f"{count} {label}" for label, count in self.photos.items())
         yield "trained on", f"{photos} photos" + (f"; {self.left_out} left out" if self.left_out else "")
+        if self.teacher:
+            yield "teacher", self.teacher
         yield "epochs", f"kept {self.kept_epoch} of {len(self.epochs)}, in {self.precision} on {self.device}"
         yield "unlike the paper", "; ".join(self.deviations) or "nothing"
         yield from self.validation.rows()

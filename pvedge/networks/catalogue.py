@@ -1,4 +1,4 @@
-"""The architectures by name: the PharmaVision paper's twelve, and `timm:NAME`."""
+"""The architectures by name: the PharmaVision paper's twelve, `edge`, and `timm:NAME`."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -29,6 +29,10 @@ class Architecture:
     pooling: str | None = None
     """torchvision only: the first child that sees nothing but the feature map's mean, if there is one."""
     hub_alternative: str = "timm:resnet50.a1_in1k"
+    edge_head: bool = False
+    """Only its first stages are kept, in an `EdgeNetwork`."""
+    learning_rate: float | None = None
+    """None takes the paper's."""
 
 
 PAPER_ARCHITECTURES = {
@@ -67,14 +71,18 @@ PAPER_ARCHITECTURES = {
     "swin_b": Architecture("torchvision", "swin_b", last_layer="head", pooling="avgpool"),
 }
 
+# A network this small, with a new hidden layer, hardly moves at the paper's rate.
+_EDGE = Architecture("timm", "mobilenetv4_conv_small.e2400_r224_in1k", edge_head=True, learning_rate=1e-3)
+ARCHITECTURES = {**PAPER_ARCHITECTURES, "edge": _EDGE}
+
 
 def find_architecture(name: str) -> Architecture:
     """The architecture of that name. Whether timm knows a `timm:` name shows only when it is built."""
     if name.startswith(TIMM_PREFIX):
         return Architecture("timm", name.removeprefix(TIMM_PREFIX), normalisation=None)
-    if name in PAPER_ARCHITECTURES:
-        return PAPER_ARCHITECTURES[name]
-    choices = get_close_matches(name.lower(), PAPER_ARCHITECTURES, cutoff=0.8) or PAPER_ARCHITECTURES
+    if name in ARCHITECTURES:
+        return ARCHITECTURES[name]
+    choices = get_close_matches(name.lower(), ARCHITECTURES, cutoff=0.8) or ARCHITECTURES
     raise PvedgeError(
         f"there is no architecture named {name!r}: choose {', '.join(choices)}, or timm:NAME for a timm model"
     )

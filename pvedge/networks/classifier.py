@@ -13,6 +13,7 @@ from pvedge.modelfile import Model
 from pvedge.modelfile.training import Network
 from pvedge.networks import NO_WEIGHTS
 from pvedge.networks.catalogue import PAPER_SIDE_PX, Architecture, Normalisation, find_architecture
+from pvedge.networks.edge import EdgeNetwork
 
 
 class Classifier(nn.Module):
@@ -40,6 +41,10 @@ class Classifier(nn.Module):
     def probabilities(self, logits: Tensor) -> Tensor:
         """The defect score is 1 less the first of these."""
         return logits.sigmoid() if self.network.multi_label else logits.softmax(1)
+
+    def log_odds(self, logits: Tensor) -> Tensor:
+        """Of a defect: the logit of the score."""
+        return -logits[:, 0] if self.network.multi_label else logits[:, 1:].logsumexp(1) - logits[:, 0]
 
     def to_safetensors(self) -> bytes:
         """The weights under the library's own keys, so that its stock network loads them."""
@@ -71,7 +76,8 @@ def restore_classifier(model: Model) -> Classifier:
 def build_backbone(architecture: Architecture, classes: int) -> Any:
     """The library's network with `classes` outputs and random weights."""
     if architecture.library == "timm":
-        return _build_timm(architecture.builder, classes)
+        backbone = _build_timm(architecture.builder, classes)
+        return EdgeNetwork(backbone, classes) if architecture.edge_head else backbone
 
     import torchvision
 

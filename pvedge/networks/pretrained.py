@@ -40,6 +40,7 @@ def pretrained_classifier(
     start = _default_start(architecture, backbone) if weights is None else _named_start(weights)
     if start.file:
         source, fresh = os.fspath(weights or start.origin), last_layers(architecture, backbone)
+        fresh += backbone.unused_keys if architecture.edge_head else ()
         load_state(backbone, read_state(start.file), source=source, arch=arch, fresh=fresh)
     # timm starts an EfficientNet's or MobileNet's last layer at 1 / sqrt(classes), which for two classes
     # gives logits near 10: the first epochs would be spent on undoing that, at the features' cost.

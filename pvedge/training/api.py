@@ -25,9 +25,10 @@ def train(
     output: StrPath,
     *,
     weights: StrPath | None = None,
+    teacher: StrPath | None = None,
     epochs: int = PAPER.max_epochs,
     batch_size: int = PAPER.batch_size,
-    learning_rate: float = PAPER.learning_rate,
+    learning_rate: float | None = None,
     seed: int = PAPER.seed,
     paper: bool = False,
     cropped: bool = False,
@@ -53,10 +54,13 @@ def train(
     were left out, and its `passed` is what the command's exit status says.
     """
     view = View(cropped or (paper and region is None), region)
+    if learning_rate is None:
+        learning_rate = find_architecture(arch).learning_rate or PAPER.learning_rate
     job = Job(
         arch=arch,
         output=Path(output),
         weights=weights,
+        teacher=teacher,
         settings=Settings(
             max_epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, seed=seed, paper=paper
         ),
@@ -65,7 +69,7 @@ def train(
         fp32=fp32 or paper,
         device=device,
     )
-    check_output(output, data, weights)
+    check_output(output, data, weights, teacher)
     require_torch("training")
     with open_dataset(data, DatasetOptions(names(normal), names(defective), resplit, seed)) as dataset:
         splits = dataset.for_training()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -69,10 +70,21 @@ class _Reading:
     fault: str | None = None
 
 
-def prepare(splits: Splits, labels: Labels, store: CropStore, setup: Setup, reporter: Reporter) -> Prepared:
-    """Decode each photo once. Test photos are only fingerprinted, to keep their copies out of training."""
+def prepare(
+    splits: Splits,
+    labels: Labels,
+    store: CropStore,
+    setup: Setup,
+    reporter: Reporter,
+    framing: Geometry | None = None,
+) -> Prepared:
+    """Decode each photo once. Test photos are only fingerprinted, to keep their copies out of training.
+
+    `framing` is a teacher's, which can only score crops that are framed as its own were.
+    """
+    taught = framing and msgspec.structs.replace(framing, width=store.size[0], height=store.size[1])
     view = setup.view
-    geometry = _geometry(store.size, view, ())
+    geometry = taught or _geometry(store.size, view, ())
     locator = Locator(threads=1)  # The photos are spread over the cores instead.
     samples = (*splits.train, *splits.val, *splits.test)
     done = ordered_map(lambda sample: _read(sample, locator, setup, geometry, store), samples, setup.threads)
@@ -91,7 +103,8 @@ def prepare(splits: Splits, labels: Labels, store: CropStore, setup: Setup, repo
         val=_examples(val, labels, store),
         splits=splits,
         trained_on=tuple(sample for sample, reading in train if reading.numbers),
-        geometry=_geometry(store.size, view, (each for _, reading in train for each in reading.sightings)),
+        geometry=taught
+        or _geometry(store.size, view, (each for _, reading in train for each in reading.sightings)),
         seen=tuple(_seen(train, val)),
     )
 

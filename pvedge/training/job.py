@@ -23,6 +23,7 @@ class Job:
     arch: str
     output: Path
     weights: StrPath | None
+    teacher: StrPath | None = None
     settings: Settings
     setup: Setup
     resume: bool
@@ -58,6 +59,8 @@ class Job:
             yield "a network outside its twelve"
         if self.weights is not None:
             yield "a random start" if self.weights == RANDOM_START else "other starting weights"
+        if self.teacher is not None:
+            yield "a teacher"
         if settings.max_epochs != PAPER.max_epochs:
             yield f"an epoch limit of {settings.max_epochs}"
         if settings.batch_size != PAPER.batch_size:

@@ -32,10 +32,8 @@ def fine_tune(exact: bytes, quantised: bytes, cases: Cases, setup: Setup) -> byt
     trunk, model, device = Trunk.of(exact), onnx.load_from_string(quantised), choose_device()
     goals = _goals(trunk, model)
     simulation = Simulation(model, _inner_nodes(model, set(goals)), device)
-    wanted, inputs = (
-        open_probe(*each, setup.threads)
-        for each in ((trunk.model, list(goals.values())), (model, simulation.inputs))
-    )
+    wanted = open_probe(trunk.model, list(goals.values()), setup.threads)
+    inputs = open_probe(model, simulation.inputs, setup.threads)
     rehearsal = Rehearsal(cases, setup.threads)
     centring = Centring(trunk, rehearsal.near.crops(), setup.threads)
     errors = {quantised: rehearsal.error(quantised)}
@@ -67,7 +65,7 @@ def _goals(trunk: Trunk, model: onnx.ModelProto) -> dict[str, str]:
     inner = {node.name for node in trunk.nodes}
     made = {name for node in trunk.nodes for name in node.output}
     twins = {node.name: node for node in model.graph.node}
-    goals = {}
+    goals: dict[str, str] = {}
     for node in trunk.model.graph.node:
         if node.name not in inner and node.op_type != "Shape":
             goals |= {

@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import msgspec
 import numpy as np
@@ -23,6 +23,7 @@ from pvedge.networks.hardware import choose_device, device_name, fastest_precisi
 from pvedge.networks.pretrained import pretrained_classifier
 from pvedge.progress import progress_bar
 from pvedge.training.checkpoint import Checkpoint
+from pvedge.training.distillation import Teacher
 from pvedge.training.examples import Examples, Prepared, prepare
 from pvedge.training.job import Job, TrainingResult
 from pvedge.training.labels import Labels
@@ -35,6 +36,13 @@ from pvedge.training.validation import validate
 
 def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
     """Train, check and write. The host's torch generators and thread count are left as they were."""
+    if job.teacher is None:
+        return _run(job, splits, reporter, None)
+    with closing(Teacher(job.teacher, job.setup.threads)) as teacher:
+        return _run(job, splits, reporter, teacher)
+
+
+def _run(job: Job, splits: Splits, reporter: Reporter, teacher: Teacher | None) -> TrainingResult:
     device = choose_device(job.device)
     labels = Labels.of(splits.train, with_kinds=not job.settings.paper)
     with torch_threads(job.setup.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
@@ -42,15 +50,17 @@ def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
         hardware = Hardware(device, precision, torch.get_num_threads())
         classifier = _new_classifier(job, labels)
         with crop_store(job.output, classifier.size) as store:
-            data = prepare(splits, labels, store, job.setup, reporter)
-            checkpoint = Checkpoint(job.output, _identity(job, classifier, data, hardware))
+            data = prepare(splits, labels, store, job.setup, reporter, teacher.geometry if teacher else None)
+            checkpoint = Checkpoint(job.output, _identity(job, classifier, data, hardware, teacher))
             with _naming_a_full_device(device):
-                trainer = Trainer(classifier, data.train, data.val, job.settings, hardware)
+                trainer = Trainer(classifier, data.train, data.val, job.settings, hardware, teacher)
                 _start(trainer, checkpoint, job.resume, reporter)
                 _fit(trainer, checkpoint, reporter, progress=job.setup.progress)
             model = package(trainer.kept_classifier(), labels.names, data.geometry, _checked_crops(data.val))
     training = _record(model, job, data, trainer, reporter)
-    manifest = msgspec.structs.replace(model.manifest, training=training, seen=data.seen)
+    # What shaped the teacher has shaped the student, and cannot measure it either.
+    seen = tuple(dict.fromkeys(data.seen + teacher.seen)) if teacher else data.seen
+    manifest = msgspec.structs.replace(model.manifest, training=training, seen=seen)
     model = dataclasses.replace(model, manifest=manifest)
     save_model(model, job.output)
     checkpoint.remove()
@@ -98,7 +108,9 @@ def _fit(trainer: Trainer, checkpoint: Checkpoint, reporter: Reporter, *, progre
             reporter.epoch(len(trainer.epochs), settings.max_epochs, epoch, time.monotonic() - started)
 
 
-def _identity(job: Job, classifier: Classifier, data: Prepared, hardware: Hardware) -> dict[str, str]:
+def _identity(
+    job: Job, classifier: Classifier, data: Prepared, hardware: Hardware, teacher: Teacher | None
+) -> dict[str, str]:
     # The crops themselves are compared, which also notices another region, locator or decoder.
     crops = hashlib.sha256()
     for examples in (data.train, data.val):
@@ -113,6 +125,7 @@ def _identity(job: Job, classifier: Classifier, data: Prepared, hardware: Hardwa
         "starting weights": classifier.network.origin,
         "photos or their crops": crops.hexdigest(),
         "precision": hardware.precision,
+        "teacher": teacher.name if teacher else "",
     }
 
 
@@ -133,6 +146,7 @@ def _record(model: Model, job: Job, data: Prepared, trainer: Trainer, reporter: 
         kept_epoch=kept_epoch(trainer.epochs, job.settings),
         validation=validate(model, data.splits.val, job.setup, reporter),
         deviations=(*job.deviations(), *_deviations(model, data.train, trainer)),
+        teacher=trainer.teacher.name if trainer.teacher else None,
     )
 
 

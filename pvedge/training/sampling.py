@@ -11,7 +11,8 @@ from pvedge.imaging import Pixels
 from pvedge.training.augmentation import VERSIONS, Variant
 from pvedge.training.examples import Examples
 
-Items = NDArray[np.intp]  # Each is VERSIONS * (an example's index) + (its version; 0 is the crop itself).
+# Each is VERSIONS * (an example's index, counted on over the rounds) + (its version; 0 is the crop itself).
+Items = NDArray[np.intp]
 
 # Keeps the streams of one seed apart.
 _VARIANTS, _ORDER = range(1, 3)
@@ -25,6 +26,8 @@ class Feed:
     batch_size: int
     seed: int
     even: bool
+    rounds: int = 1
+    """How many epochs pass before one shows the same variants again."""
 
     @property
     def steps_per_epoch(self) -> int:
@@ -35,11 +38,12 @@ class Feed:
         rng = np.random.default_rng([self.seed, _ORDER, epoch])
         targets = self.examples.targets.repeat(VERSIONS, axis=0)
         items = np.concatenate(list(_evenly(targets, rng))) if self.even else np.arange(len(targets))
+        items += epoch % self.rounds * len(targets)
         return np.split(rng.permutation(items), self.batch_size * np.arange(1, self.steps_per_epoch))
 
     def load(self, items: Items) -> tuple[Pixels, NDArray[np.bool_]]:
         """The crops and targets of a batch."""
-        indices = items // VERSIONS
+        indices = items // VERSIONS % len(self.examples)
         crops = self.examples.crops(indices)
         for row in np.flatnonzero(items % VERSIONS):
             variant = Variant.draw(np.random.default_rng([self.seed, _VARIANTS, items[row]]))

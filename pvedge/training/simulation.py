@@ -69,6 +69,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "BatchNormalization": lambda a, x, gain, bias, mean, variance: functional.batch_norm(
         x, mean, variance, gain, bias, eps=a.get("epsilon", 1e-5)
     ),
+    "Cast": lambda a, x: x.float(),
     "Clip": lambda a, x, low=None, high=None: x.clamp(low, high),
     "Concat": lambda a, *parts: torch.cat(parts, a["axis"]),
     "Conv": _conv,
@@ -83,6 +84,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "MaxPool": _max_pool,
     "Mul": lambda a, x, y: x * y,
     "Pad": lambda a, x, pads, value=None: _padded(x, pads.tolist(), float(value or 0)),
+    "Pow": lambda a, x, power: x**power,
     "QuantizeLinear": _quantise,
     "ReduceMean": lambda a, x: x.mean(a["axes"], keepdim=bool(a.get("keepdims", 1))),
     "Relu": lambda a, x: x.relu(),

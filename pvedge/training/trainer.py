@@ -21,6 +21,7 @@ from pvedge.networks.classifier import Classifier
 from pvedge.networks.hardware import Precision, seeded
 from pvedge.parallel import ordered_map
 from pvedge.statistics import Counts
+from pvedge.training.distillation import ROUNDS, Teacher
 from pvedge.training.examples import Examples
 from pvedge.training.precision import mixed_precision
 from pvedge.training.protocol import WEIGHT_DECAY, kept_epoch, rate_share
@@ -38,10 +39,23 @@ class Trainer:
     """Trains a classifier an epoch at a time, and keeps the best weights so far."""
 
     def __init__(
-        self, classifier: Classifier, train: Examples, val: Examples, settings: Settings, hardware: Hardware
+        self,
+        classifier: Classifier,
+        train: Examples,
+        val: Examples,
+        settings: Settings,
+        hardware: Hardware,
+        teacher: Teacher | None = None,
     ) -> None:
         self.settings = settings
-        self.feed = Feed(train, settings.batch_size, settings.seed, even=not settings.paper)
+        self.feed = Feed(
+            train,
+            settings.batch_size,
+            settings.seed,
+            even=not settings.paper,
+            rounds=ROUNDS if teacher else 1,
+        )
+        self.teacher = teacher
         self.epochs: list[Epoch] = []
         self._val = val
         self.hardware = hardware
@@ -101,7 +115,10 @@ class Trainer:
         self._optimiser.zero_grad()
         with mixed_precision(self._classifier, device, self.hardware.precision):
             logits = self._classifier(torch.from_numpy(crops).to(device))
-        loss = self._losses(logits.float(), torch.from_numpy(targets).to(device)).mean()
+        losses = self._losses(logits.float(), torch.from_numpy(targets).to(device))
+        if self.teacher:
+            losses = self.teacher.blend(losses, crops, self._classifier.log_odds(logits.float()))
+        loss = losses.mean()
         self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         self._scaler.step(self._optimiser)
         self._scaler.update()
