@@ -5,6 +5,7 @@ from timm (Ross Wightman, Apache-2.0), unchanged. No tablet trains it.
 """
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -64,11 +65,12 @@ class Features(nn.Module):
         last_halving.conv_dw = nn.Sequential(nn.ZeroPad2d((1, 2, 1, 2)), last_halving.conv_dw)
         self.backbone = nn.Sequential(source.conv_stem, source.bn1, *source.blocks[:3])
         self.summary = Summary()
+        self.fill = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(0))
 
-    def forward(self, crops: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, crops: Tensor, level: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         picture, inside = self.prepare(crops, level)
         patches = functional.avg_pool2d(self.backbone(picture), 3, 1, 1, count_include_pad=False)
-        return patches.flatten(2).transpose(1, 2), self.summary(patches, inside)
+        return patches.flatten(2).transpose(1, 2), self.summary(patches, inside), self.fill(inside)
 
 
 def build() -> bytes:
@@ -82,16 +84,18 @@ def build() -> bytes:
             dynamo=False,
             opset_version=17,
             input_names=["crops", "level"],
-            output_names=["patches", "summary"],
+            output_names=["patches", "summary", "fill"],
             dynamic_axes={
                 "crops": {0: "batch", 1: "height", 2: "width"},
                 "patches": {0: "batch", 1: "cells"},
                 "summary": {0: "batch"},
+                "fill": {0: "batch"},
             },
         )
     model = onnx.load_from_string(file.getvalue())
     for node in model.graph.node:
-        node.name = node.name.lstrip("/").replace("summary/", "bank/summary/")
+        # Reduced precision leaves alone the nodes under prepare/ and bank/.
+        node.name = re.sub("^(summary|fill)/", r"bank/\1/", node.name.lstrip("/"))
     model.doc_string = (
         f"EfficientNet-B0 stages 1 to 3; weights {WEIGHTS} from timm (Ross Wightman, Apache-2.0)"
     )

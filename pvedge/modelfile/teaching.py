@@ -29,4 +29,4 @@ class Teaching(Struct, frozen=True, kw_only=True):
             caught = f"{self.defective_caught} of {self.defective_photos} defective photos were caught"
             yield "misses", f"{caught} while the threshold was set; measure on others with `pvedge evaluate`"
         else:
-            yield "misses", "unknown until defective tablets are measured with `pvedge evaluate`"
+            yield "misses", "unknown from good tablets alone: measure defective ones with `pvedge evaluate`"

@@ -19,7 +19,7 @@ STRIDE = 8
 
 
 def embedded_graph() -> bytes:
-    """ONNX from `crops` and `level` to `patches` (N x cells x channels) and `summary` (N x channels)."""
+    """ONNX from `crops` and `level` to `patches` (N x cells x channels), `summary` and `fill`."""
     return (files("pvedge.teaching") / "features.onnx").read_bytes()
 
 
@@ -29,6 +29,8 @@ class Features:
 
     patches: Floats
     summary: Floats
+    fill: Floats
+    """The share of the crop that the tablet covers, which tells its shape."""
     level: float
     """The product's usual brightness, which every crop is brought to."""
 
@@ -48,5 +50,5 @@ def extract(crops: Sequence[Pixels], threads: int | None, progress: bool) -> Fea
     described = track(
         ordered_map(describe, range(len(crops)), threads), "Learning", len(crops), show=progress
     )
-    patches, summary = map(np.stack, zip(*described, strict=True))
-    return Features(patches, summary, level)
+    patches, summary, fill = map(np.stack, zip(*described, strict=True))
+    return Features(patches, summary, fill, level)

@@ -1,7 +1,7 @@
 """The ONNX graphs that compare a tablet with a bank. Teaching and the taught model run the same nodes."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,10 @@ _SCORE = """
     face_zoned = Unsqueeze(summary, middle)
     {comparisons}
     face_weighted = Mul(face_worst, face_weight)
-    worst = Max(spot_worst, face_weighted)
+    fill_offset = Sub(fill, usual_fill)
+    fill_gap = Abs(fill_offset)
+    fill_weighted = Mul(fill_gap, fill_weight)
+    worst = Max(spot_worst, face_weighted, fill_weighted)
     worst_raised = Pow(worst, steepness)
     worst_span = Add(worst_raised, half_score)
     score = Div(worst_raised, worst_span)
@@ -57,6 +60,18 @@ _CONSTANTS = {
     "one": np.float32(1),
     "base_allowance": np.float32(2),
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """What a taught model knows of its product. The weights bring a difference to the scale of `spots`."""
+
+    level: float
+    spots: Bank
+    face: Bank
+    face_weight: float
+    fill: float
+    fill_weight: float
 
 
 def as_score(distance: Any) -> Any:
@@ -82,21 +97,23 @@ def comparison_graph(patches_each: int) -> bytes:
     return bytes(onnx.helper.make_model(graph, ir_version=8, opset_imports=opsets).SerializeToString())
 
 
-def taught_graph(geometry: Geometry, level: float, spots: Bank, face: Bank, face_weight: float) -> bytes:
-    """The feature network and both banks as one graph with every model's signature."""
+def taught_graph(geometry: Geometry, reference: Reference) -> bytes:
+    """The feature network and the reference as one graph with every model's signature."""
     places = cell_places(geometry)
     constants = {
-        "level": np.array([level], np.float32),
+        "level": np.array([reference.level], np.float32),
         "zones": zones(geometry),
         "middle": np.array([1, 2], np.int64),
-        "face_weight": np.float32(face_weight),
+        "face_weight": np.float32(reference.face_weight),
+        "usual_fill": np.float32(reference.fill),
+        "fill_weight": np.float32(reference.fill_weight),
         "half_score": np.float32(_HALF_SCORE**_STEEPNESS),
         "steepness": np.float32(_STEEPNESS),
         "cell_places": places,
         "spot_count": np.array([_WORST_PATCHES], np.int64),
         "face_count": np.array([1], np.int64),
-        **{f"spot_{name}": array for name, array in asdict(spots).items()},
-        **{f"face_{name}": array for name, array in asdict(face).items()},
+        **{f"spot_{name}": array for name, array in asdict(reference.spots).items()},
+        **{f"face_{name}": array for name, array in asdict(reference.face).items()},
     }
     signature = (
         f"(uint8[batch, {geometry.height}, {geometry.width}, 3] crops)"

@@ -32,7 +32,7 @@ from pvedge.teaching.admission import admit, check_count, good_sources
 from pvedge.teaching.batch import LIMITS, Gatherer, Shot
 from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score, taught_graph
-from pvedge.teaching.survey import FEWEST_PEERS, banks, survey
+from pvedge.teaching.survey import FEWEST_PEERS, reference, survey
 from pvedge.teaching.thresholds import Trial, flagged, from_good, try_on_defects
 
 UNLIKE = "unlike the others: damaged, another product, or the only one that shows this face"
@@ -82,8 +82,7 @@ def teach(
     check_count(int(kept.sum()), FEWEST_PEERS, left_out)
 
     good_scores = np.sort(as_score(found.distances[kept]))
-    spots, face = banks(features, geometry, kept)
-    graph = taught_graph(geometry, features.level, spots, face, found.face_weight)
+    graph = taught_graph(geometry, reference(features, geometry, kept, found))
     # A doubtful tablet's score would lift the threshold above real defects.
     thresholds = from_good(good_scores[good_scores < as_score(found.limit)])
     model = _model(graph, geometry, thresholds, specimens[int(found.distances.argmin())].crop, shots)

@@ -11,7 +11,7 @@ from pvedge.modelfile import Geometry
 from pvedge.parallel import ordered_map
 from pvedge.teaching.bank import Bank, zones
 from pvedge.teaching.features import Features, Floats
-from pvedge.teaching.graphs import cell_places, comparison_graph
+from pvedge.teaching.graphs import Reference, cell_places, comparison_graph
 
 Mask = NDArray[np.bool_]
 
@@ -21,8 +21,9 @@ FEWEST_PEERS = 4
 _FOLDS = 8
 _OUTLIER_DEVIATIONS = 3.0
 _LEAST_RATIO = 1.23  # To the median distance: near-identical tablets must not make the next an outlier.
-_FACE_ROOM = 1.5  # The face as a whole counts from this multiple of the most that good faces differ.
+_ROOM = 1.5  # A whole face or a shape counts from this multiple of the most that good ones differ.
 _MOST_ROUNDS = 3
+_LEAST_FILL_ROOM = 0.12  # Of the usual fill. A camera tilted by 25 degrees takes 0.09.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,8 @@ def survey(features: Features, geometry: Geometry, trusted: Mask, threads: int |
         _, faces = _against_peers(summaries, peers, threads)
         limit, far_limit = _limits(spots[trusted])
         usual_spot = spots[trusted & (spots < limit)].max()
-        usual_face = faces[trusted & (faces < _FACE_ROOM * _limits(faces[trusted])[0])].max()
-        face_weight = float(usual_spot / (_FACE_ROOM * usual_face + 1e-6))
+        usual_face = faces[trusted & (faces < _ROOM * _limits(faces[trusted])[0])].max()
+        face_weight = float(usual_spot / (_ROOM * usual_face + 1e-6))
         distances = np.maximum(spots, face_weight * faces)
         remaining = peers & (distances < far_limit)
         if not (rounds_left and FEWEST_PEERS <= remaining.sum() < peers.sum()):
@@ -61,10 +62,14 @@ def survey(features: Features, geometry: Geometry, trusted: Mask, threads: int |
     return Survey(distances, cells[:, cell_places(geometry)], limit, far_limit, peers, face_weight)
 
 
-def banks(features: Features, geometry: Geometry, members: Mask) -> list[Bank]:
-    """The bank of the `members`' patches, and that of their whole faces."""
+def reference(features: Features, geometry: Geometry, members: Mask, found: Survey) -> Reference:
+    """What a model keeps of the `members`. Another shape is an outlier however much their faces vary."""
     with threadpool_limits(1, "blas"):
-        return [_bank(zoned, members) for zoned in _zoned(features, geometry)]
+        spots, face = (_bank(zoned, members) for zoned in _zoned(features, geometry))
+    fills = features.fill[members, 0]
+    fill = float(np.median(fills))
+    room = max(_LEAST_FILL_ROOM * fill, _ROOM * float(np.abs(fills - fill).max()))
+    return Reference(features.level, spots, face, found.face_weight, fill, found.limit / room)
 
 
 def _zoned(features: Features, geometry: Geometry) -> tuple[Floats, Floats]:
