@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pvedge import Inspector, PvedgeError, teach
-from pvedge.drawing import DEFECTS, PRODUCTS, tray_photo
+from pvedge.drawing import DEFECTS, PRODUCTS, Light, tray_photo
 from pvedge.modelfile import load_model
 from tests.photos import jpeg, other_product, photo, tray
 
@@ -39,6 +39,16 @@ def test_each_defect_is_caught_and_the_heat_points_at_it(inspector, defect):
 )
 def test_a_wrong_product_is_never_normal(inspector, change):
     assert "normal" not in [inspector.inspect(other_product(seed, **change)).verdict for seed in range(4)]
+
+
+def test_another_shape_is_never_normal_even_when_the_good_tablets_vary_widely(tmp_path):
+    surfaces = ("cloth", "wood", "plain", "steel", "stone", "tray")
+    lights = [Light(60 * seed, relief=0.06 * seed, noise_levels=1 + seed) for seed in range(6)]
+    teach(
+        [photo(seed, surface=surfaces[seed], light=lights[seed]).image for seed in range(6)], tmp_path / "m"
+    )
+    longer = [tablet_photo(replace(PRODUCT, aspect=2.2), seed, length_px=150).image for seed in range(4)]
+    assert "normal" not in [result.verdict for result in Inspector(tmp_path / "m").inspect_many(longer)]
 
 
 def test_another_table_and_dimmer_light_do_not_make_a_defect(inspector):
