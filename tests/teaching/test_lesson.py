@@ -1,12 +1,13 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from pvedge import Inspector, PvedgeError, teach
-from pvedge.drawing import DEFECTS, PRODUCTS, Light, tray_photo
+from pvedge.drawing import DEFECTS, PRODUCTS, Light, tablet_photo, tray_photo
 from pvedge.modelfile import load_model
-from tests.photos import jpeg, other_product, photo, tray
+from tests.photos import PRODUCT, jpeg, other_product, photo, tray
 
 BLUE = (150, 190, 235)
 
