@@ -37,7 +37,7 @@ COURSES = {
     TEACHER: Course("timm:tf_efficientnetv2_s.in21k_ft_in1k", 3e-4, {"capsules": 12, "drawn": 3}),
     "resnet50": Course("timm:resnet50.a1_in1k", 5e-4, {"capsules": 10, "drawn": 4}),
     "mobilenetv3_small": Course("timm:mobilenetv3_small_100.lamb_in1k", 5e-4, {"capsules": 12, "drawn": 6}),
-    STUDENT: Course("edge", 1e-3, {"capsules": 24, "drawn": 6}, teacher=TEACHER),
+    STUDENT: Course("edge", 3e-4, {"capsules": 24, "drawn": 6}, teacher=TEACHER),
 }
 MODELS = (*COURSES, TAUGHT)
 

@@ -37,7 +37,7 @@ _arch = click.option(
 @click.option("--seed", default=_PAPER.seed, metavar="N", help="Of the split, the variants and their order.")
 @click.option("--batch-size", default=_PAPER.batch_size, metavar="N", help="Crops in a step.")
 @click.option(
-    "--learning-rate", type=float, metavar="RATE", help="After the warm-up.  [default: 1e-4; for edge 1e-3]"
+    "--learning-rate", type=float, metavar="RATE", help="After the warm-up.  [default: 1e-4; for edge 3e-4]"
 )
 @click.option("--fp32", is_flag=True, help="No mixed precision, even where it is faster.")
 @click.option("--device", default="auto", type=click.Choice(["auto", "cpu", "cuda"]), help="Where to train.")

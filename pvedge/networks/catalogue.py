@@ -71,8 +71,8 @@ PAPER_ARCHITECTURES = {
     "swin_b": Architecture("torchvision", "swin_b", last_layer="head", pooling="avgpool"),
 }
 
-# A network this small, with a new hidden layer, hardly moves at the paper's rate.
-_EDGE = Architecture("timm", "mobilenetv4_conv_small.e2400_r224_in1k", edge_head=True, learning_rate=1e-3)
+# Its new hidden layer has more to learn than a last layer alone. At 1e-3 it forgets its pretraining.
+_EDGE = Architecture("timm", "mobilenetv4_conv_small.e2400_r224_in1k", edge_head=True, learning_rate=3e-4)
 ARCHITECTURES = {**PAPER_ARCHITECTURES, "edge": _EDGE}
 
 

@@ -33,7 +33,7 @@ def test_edge_is_small_and_plain_and_says_where_it_looked(student):
     assert len(student.graph) < 2_000_000
     assert not {node.op_type for node in graph.node} & {"Sigmoid", "HardSigmoid", "HardSwish", "Erf"}
     assert [side.dim_value for side in graph.output[1].type.tensor_type.shape.dim[1:]] == [14, 14]
-    assert student.manifest.training.settings.learning_rate == 1e-3
+    assert student.manifest.training.settings.learning_rate == 3e-4
 
 
 def test_the_loss_pulls_a_student_to_the_teachers_scores(trained_model):
