@@ -8,7 +8,7 @@ from PIL import Image, ImageChops, ImageFilter
 from pvedge.imaging import Pixels
 
 # Views of all tablets together, so that a small batch is turned more often than a large one.
-_LONG_VIEWS, _ROUND_VIEWS = 64, 192
+_VIEWS = 192
 _SHIFT_PX = 3
 _WHITE_BALANCE = 0.03
 _WOBBLE_CELL_PX = 40
@@ -16,11 +16,10 @@ _WOBBLE_CELL_PX = 40
 
 def views(crop: Pixels, batch_size: int, rng: np.random.Generator) -> list[Pixels]:
     """`crop`, then its other views: all round if the tablet is round, else end for end."""
+    count = max(2, math.ceil(_VIEWS / batch_size))
     if crop.shape[0] == crop.shape[1]:
-        count = max(2, math.ceil(_ROUND_VIEWS / batch_size))
         turns = (np.arange(count) + rng.uniform(-0.5, 0.5, count)) * 360 / count
     else:
-        count = max(2, math.ceil(_LONG_VIEWS / batch_size))
         turns = np.arange(count) * 180 + rng.normal(0, 1, count)
     image = Image.fromarray(crop)
     inside = image.getchannel(0).point([0, *[255] * 255])
