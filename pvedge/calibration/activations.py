@@ -1,5 +1,6 @@
 """What a graph's inner tensors hold on the calibration crops."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ Ranges = dict[str, tuple[float, float]]
 
 _BINS = 1024
 _LEVELS = 255
+_SWISH_FLOOR = -8.0  # Swish is within 0.003 of zero below it.
+_HARD_SWISH_FLOOR = -3.0
 _CLIPPED_SHARE = 1e-5
 
 
@@ -60,6 +63,21 @@ class Extremes:
 
     def ranges(self) -> Ranges:
         return {name: (float(low.min()), float(self.highs[name].max())) for name, low in self.lows.items()}
+
+
+def felt_ranges(trunk: Trunk, ranges: Ranges) -> Ranges:
+    """`ranges` without the values that the next activation function cannot tell apart."""
+    readers, felt = defaultdict(list), dict(ranges)
+    for node in trunk.model.graph.node:
+        for name in node.input:
+            readers[name].append(node)
+    for name, (low, high) in ranges.items():
+        nodes = readers[name]
+        kinds = tuple(node.op_type for node in nodes)
+        is_swish = kinds == ("Sigmoid", "Mul") and nodes[0].output[0] in nodes[1].input
+        if kinds == ("HardSwish",) or is_swish:
+            felt[name] = (max(low, _SWISH_FLOOR if is_swish else _HARD_SWISH_FLOOR), high)
+    return felt
 
 
 def clipped_ranges(trunk: Trunk, ranges: Ranges, crops: Pixels, threads: int | None) -> dict[str, Ranges]:

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import NodeProto
 
 from pvedge.backends.registry import Int8Recipe
-from pvedge.calibration.activations import Extremes, Ranges, clipped_ranges
+from pvedge.calibration.activations import Extremes, Ranges, clipped_ranges, felt_ranges
 from pvedge.calibration.cases import Cases, spread
 from pvedge.calibration.centring import Centring
 from pvedge.calibration.equalising import equalised
@@ -87,11 +87,15 @@ class Search:
     def _improvements(self) -> Iterator[Attempt]:
         """The best so far, after each round."""
         extremes = Extremes.measure(self._trunk, self._fitted.crops(), self._threads)
-        best = self._best(None, Recipe(self._trunk, extremes.ranges(), "min-max ranges"))
+        best = self._best(
+            None, Recipe(self._trunk, felt_ranges(self._trunk, extremes.ranges()), "min-max ranges")
+        )
         yield best
         if even := equalised(self._trunk, extremes.peaks()):
             ranges = Extremes.measure(even, self._fitted.crops(), self._threads).ranges()
-            best = self._best(best, Recipe(even, ranges, "equalised channels, min-max ranges"))
+            best = self._best(
+                best, Recipe(even, felt_ranges(even, ranges), "equalised channels, min-max ranges")
+            )
             yield best
         for recipe in self._clipped(best.recipe):
             best = self._best(best, recipe)

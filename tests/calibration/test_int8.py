@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from pvedge.backends.tensor_rt import graph_obstacle
-from pvedge.calibration.activations import Extremes, clipped_ranges, observe
+from pvedge.calibration.activations import Extremes, clipped_ranges, felt_ranges, observe
 from pvedge.calibration.centring import Centring
 from pvedge.calibration.equalising import equalised
 from pvedge.calibration.int8 import to_int8
@@ -57,6 +57,11 @@ def test_clipped_ranges_give_up_a_rare_outlier():
     assert ranges["images"] == (0, 1)
     assert 0.05 < clipped["percentile"]["images"][1] < 0.07
     assert 0.06 < clipped["least squares"]["images"][1] < 0.8
+
+
+def test_no_levels_are_spent_where_hard_swish_is_flat():
+    ranges = felt_ranges(Trunk.of(small_graph()), {"c": (-40.0, 5.0), "d": (-40.0, 5.0)})
+    assert ranges == {"c": (-40, 5), "d": (-3, 5)}
 
 
 def test_centring_takes_out_the_mean_error():
