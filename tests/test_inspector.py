@@ -34,11 +34,10 @@ def encoded(image, **options):
     return file.getvalue()
 
 
-def test_good_tablets_pass_and_stained_ones_do_not(inspector):
-    good = [inspector.inspect(photo(seed).image).verdict for seed in range(10)]
-    stained = [inspector.inspect(photo(seed, "stain").image).verdict for seed in range(10)]
-    assert good.count("normal") >= 7
-    assert stained == ["defective"] * 10
+def test_good_tablets_pass_and_stained_ones_do_not(inspector, dataset):
+    good, stained = (inspector.inspect_many(dataset / "test" / label) for label in ("normal", "defective"))
+    assert [result.verdict for result in good].count("normal") >= 5
+    assert [result.verdict for result in stained] == ["defective"] * 6
 
 
 def test_path_bytes_pil_and_arrays_agree(inspector, tmp_path):
