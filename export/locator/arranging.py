@@ -27,7 +27,7 @@ def arrange(products: list[list[Sprite]], length_px: float, squash: float, rng: 
     area = (-overhang, -overhang, SIDE_PX + overhang, SIDE_PX + overhang)
     gap_px = length_px * rng.choice([0, 0.04, -0.03, -0.12], p=[0.5, 0.2, 0.2, 0.1])
     placed = drawing.scatter(loose, area, rng, touching=rng.choice([0, 0.5, 1]), gap_px=gap_px)
-    return [piece for each in placed for piece in _snapped(each, broken / 5, rng)]
+    return [piece for each in placed for piece in _snapped(each, broken / 3, rng)]
 
 
 def _in_rows(faces: list[Sprite], length_px: float, count: int, broken: float, rng: Rng) -> list[Placement]:

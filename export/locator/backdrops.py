@@ -97,7 +97,7 @@ def drawn_backdrop(rng: Rng, colour: Colour | None) -> Backdrop:
 def _surface(rng: Rng, colour: Colour | None) -> Image.Image:
     if colour is None and rng.random() < 0.65:
         colour = random_colour(rng, (0, rng.choice([0.1, 0.4, 1])), (0.03, 1))
-    kind = str(rng.choice(["plain", "paper", "lined", *SURFACES]))
+    kind = str(rng.choice(["plain", "paper", "lined", "lined", "lined", *SURFACES]))
     side = round(SIDE_PX * rng.uniform(0.4, 1))
     surface = draw_surface(kind, (side, side), rng, colour)
     return surface.resize((SIDE_PX, SIDE_PX), Image.Resampling.BILINEAR)

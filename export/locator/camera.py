@@ -31,10 +31,10 @@ def random_light(rng: Rng) -> Light:
 def through_lens(image: Image.Image, tablet_px: float, rng: Rng) -> tuple[Image.Image, float]:
     """Sharp, sharpened, out of focus or shaken; and the blur's deviation in its worst direction."""
     choice, sigma_px = rng.random(), tablet_px * 0.07 * rng.random() ** 1.5
-    if choice < 0.2:
+    if choice < 0.15:
         image = image.filter(ImageFilter.GaussianBlur(sigma_px))
     elif choice < 0.33:
-        turn = rng.uniform(0, np.pi)
+        turn, sigma_px = rng.uniform(0, np.pi), tablet_px * rng.uniform(0.01, 0.08)
         # Three blends of shifted pairs make a streak of eight even steps.
         shifts = np.round(np.outer([0.22, 0.44, 0.87], [np.cos(turn), np.sin(turn)]) * sigma_px)
         for x, y in shifts.astype(int).tolist():

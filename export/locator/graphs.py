@@ -20,7 +20,7 @@ from pvedge.locating.locator import PATCH_PX
 
 _SHRINKS = (3, 4)  # From each level of the pyramid to the next.
 _RAYS = 64
-_EVIDENCE_WEIGHTS = (1.5, 0.45, -1.5, -3.0)  # A logistic fit on validation photos.
+_EVIDENCE_WEIGHTS = (0.8, 0.6, -2.2, 1.0, -5.0)  # Rounded from logistic fits on validation photos.
 _ROUND_ASPECT = 1.12
 
 
@@ -54,8 +54,8 @@ class FinderGraph(nn.Module):
         for shrink in _SHRINKS:
             picture, scale = padded(functional.avg_pool2d(picture, shrink)), scale * shrink
             found = decode(self.finder(picture))
-            # The level below saw the smaller ones better.
-            large = found[:, 2:3] > 0.65 * SIZES_PX[1] / shrink
+            # The levels overlap widely, as one of them may take a tablet's imprint for the tablet.
+            large = found[:, 2:3] > 0.33 * SIZES_PX[1] / shrink
             levels.append(found * large * torch.tensor([scale, scale, scale, 1.0]))
         found = torch.cat(levels)
         found = found[found[:, 3] > self.least_heat]
@@ -90,7 +90,7 @@ class OutlinerGraph(nn.Module):
         brightness = functional.avg_pool2d(rgb, 4).flatten(1).amax(dim=1, keepdim=True) / 255
         blown_out = (weights * (rgb.amin(dim=1).flatten(1) > 251)).sum(dim=1, keepdim=True)
         sharpness = window[:, 2:3] * PATCH_PX / blur_px
-        confidence = _confidence(heat[:, None], classes[:, :1], chances.flatten(1))
+        confidence = _confidence(heat[:, None], classes, chances.flatten(1))
         measures = [confidence, classes[:, 1:2].sigmoid(), sharpness, brightness, blown_out]
         return outline, window, torch.cat(measures, dim=1)
 
@@ -103,7 +103,7 @@ class OutlinerGraph(nn.Module):
         elongated = xx + yy + spread > _ROUND_ASPECT**2 * (xx + yy - spread)
         # Half of atan2(2 xy, xx - yy), which ONNX lacks.
         angle = torch.where(
-            xx >= yy, 2 * xy / (spread + xx - yy + 1e-12), (spread - xx + yy) / (2 * xy + 1e-12)
+            xx >= yy, 2 * xy / (spread + xx - yy).clamp(min=1e-7), (spread - xx + yy) / (2 * xy)
         ).atan()
         return moments[:, :2], angle * elongated
 
@@ -120,10 +120,16 @@ class OutlinerGraph(nn.Module):
         return centre[:, None] + radii * rays, torch.cat([middle, high - low, angle * (180 / math.pi)], dim=1)
 
 
-def _confidence(heat: Tensor, tablet_logit: Tensor, mask: Tensor) -> Tensor:
+def _confidence(heat: Tensor, classes: Tensor, mask: Tensor) -> Tensor:
     """The finder saw the surroundings, the outliner the detail; and an invented tablet has a hazy mask."""
     haze = (mask * (1 - mask)).sum(dim=1, keepdim=True) / mask.sum(dim=1, keepdim=True).clamp(min=1)
-    evidence = (heat.clamp(max=0.8).logit(), tablet_logit, (haze + 1e-3).log(), 1)
+    evidence = (
+        heat.clamp(max=0.8).logit(),
+        classes[:, :1],
+        (haze + 1e-3).log(),
+        classes[:, 1:2].sigmoid(),
+        1,
+    )
     return torch.as_tensor(sum(map(operator.mul, evidence, _EVIDENCE_WEIGHTS))).sigmoid()
 
 

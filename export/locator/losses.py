@@ -43,5 +43,5 @@ def outliner_loss(outliner: Outliner, patches: list[Patch], rng: Rng) -> Tensor:
     errors = torch.hstack(
         [entropy(classes[:, :2], truth[:, :2], reduction="none"), (classes - truth)[:, 2:].abs()]
     )
-    weights = labels[:, 2:].isfinite() * torch.tensor([2, 1.5, 1.5])
+    weights = labels[:, 2:].isfinite() * torch.tensor([2, 1.5, 2.5])
     return torch.cat([10 * entropy(mask[:, 0], masks, known)[None], (errors * weights).mean(dim=0)])

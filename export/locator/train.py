@@ -75,8 +75,8 @@ def _batch(cut: Callable[[Lesson, Rng], T | None], count: int, pool: deque[Lesso
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("scenery", type=click.Path(exists=True, path_type=Path))
 @click.argument("checkpoint", type=click.Path(path_type=Path))
-@click.option("--steps", default=24000, show_default=True)
-@click.option("--rate", default=4e-3, show_default=True, help="The highest learning rate.")
+@click.option("--steps", default=28000, show_default=True)
+@click.option("--rate", default=3e-3, show_default=True, help="The highest learning rate.")
 @click.option("--start", type=click.Path(exists=True, path_type=Path), help="Go on from this checkpoint.")
 @click.option("--seed", default=0, show_default=True)
 def main(

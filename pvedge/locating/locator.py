@@ -13,7 +13,7 @@ from pvedge.backends.onnx_runtime import open_session
 from pvedge.errors import BackendError, ModelError, PhotoError, first_line
 from pvedge.imaging import Box, Photo, Window
 from pvedge.locating.located import Located
-from pvedge.locating.merging import SURE, in_reading_order, merged, without_dust
+from pvedge.locating.merging import LEAST_CONFIDENCE, SURE, discounted, in_reading_order, merged, without_dust
 
 MAX_CANDIDATES = 2000
 PATCH_PX = 64
@@ -21,7 +21,7 @@ PATCH_SPAN = 1.45
 """A patch's side, in tablet sizes."""
 
 _GRAPHS = ("finder", "outliner")
-_OVERVIEW_PIXELS = 512 * 384
+_OVERVIEW_PIXELS = 448 * 336
 _THUMBNAIL_PIXELS = 128 * 96
 _LONGEST_OVERVIEW_PX = 2048
 _CLOSE_UP_PIXELS = 1280 * 960
@@ -30,9 +30,10 @@ _SMALLEST_PX = 6
 _LOOKS = 3
 _BATCH = 32
 _WARM, _HOT = 0.3, 0.45
-_LEAST_CONFIDENCE = 0.25
 _MAIN_SHARE = 0.2  # Of a box's length: a smaller find may be only a mark on the tablet.
 _CUT = 0.025  # Of a tablet's length: how far its outline may pass the photo's edge.
+
+_Spots = NDArray[np.float64]  # Rows of x, y and size.
 
 
 class _Guess(NamedTuple):
@@ -66,23 +67,38 @@ class Locator:
         shrink = _shrink(frame, _OVERVIEW_PIXELS)
         guesses = self._guess(photo, frame, shrink)
         finds = self._outline(photo, guesses)
-        # Small tablets that touch, and crumbs beside them, run together in the overview.
-        box, closer = _close_up(frame, guesses, finds)
-        if closer < 0.8 * shrink:
-            sure = [each for each in finds if each.confidence >= SURE]
-            finds += self._outline(photo, _unexplained(self._guess(photo, box, closer), sure))
-        return in_reading_order(without_dust(merged(finds)))
+        # Small tablets that touch, and crumbs beside them, run together in the overview. So look closer:
+        # around a few, or everywhere once there are several, as the overview may then have missed others.
+        spots = np.array([*map(_framing, finds), *(each[:3] for each in guesses if each.heat >= _HOT)])
+        if len(spots) and not _are_several(finds):
+            finds += self._close_up(photo, _around(spots, frame), spots, shrink, finds)
+        if _are_several(finds):
+            finds += self._close_up(photo, frame, spots, shrink, finds)
+        finds = merged(finds)
+        astray = sum(not any(_within(x, y, each.box) for each in finds) for x, y, _, _ in guesses)
+        return in_reading_order(without_dust(discounted(finds, astray)))
 
     def find_one(self, photo: Photo, box: Box | None = None) -> Located | None:
         """The main tablet of a picture, or of a box in it, that is said to hold one. It is never `cut`."""
         box = box or (0, 0, photo.width, photo.height)
         finds: list[Located] = []
         for guesses in self._ever_finer_guesses(photo, box):
-            finds += [each for each in self._outline(photo, guesses) if _within(each, box)]
+            finds += [
+                each for each in self._outline(photo, guesses) if _within(each.window.cx, each.window.cy, box)
+            ]
             main = max(merged(finds), key=lambda each: each.confidence**2 * each.window.width, default=None)
             if main and main.confidence >= SURE and main.window.width >= _MAIN_SHARE * _longest_side(box):
                 break
         return main and replace(main, cut=False)
+
+    def _close_up(
+        self, photo: Photo, box: Box, spots: _Spots, shrink: float, known: Sequence[Located]
+    ) -> list[Located]:
+        """New finds in `box`, at the scale that suits the smallest of `spots`, if that is finer than `shrink`."""
+        closer = max(_shrink(box, _CLOSE_UP_PIXELS), float(spots[:, 2].min()) / _CLOSE_UP_TABLET_PX)
+        if closer > 0.8 * shrink:
+            return []
+        return self._outline(photo, _unexplained(self._guess(photo, box, closer), known))
 
     def _ever_finer_guesses(self, photo: Photo, box: Box) -> Iterator[list[_Guess]]:
         """The box itself, which spares the finder when one tablet fills it; a thumbnail; a full overview."""
@@ -110,11 +126,12 @@ class Locator:
         for look in range(1, _LOOKS + 1):
             seen, guesses = list(zip(guesses, self._look(photo, guesses), strict=True)), []
             for guess, find in seen:
-                if guess.frames(find) or look == _LOOKS:
+                # Past the edge there is nothing more to see.
+                if guess.frames(find) or look == _LOOKS or (find.cut and find.confidence >= SURE):
                     finds.append(find)
-                elif find.confidence >= _LEAST_CONFIDENCE or guess.heat >= _WARM:
+                elif find.confidence >= LEAST_CONFIDENCE or guess.heat >= _WARM:
                     guesses.append(_Guess(*_framing(find), guess.heat))
-        return [each for each in finds if each.confidence >= _LEAST_CONFIDENCE and _has_area(each.box)]
+        return list(filter(_counts, finds))
 
     def _look(self, photo: Photo, guesses: Sequence[_Guess]) -> list[Located]:
         finds = []
@@ -143,26 +160,29 @@ def _framing(find: Located) -> tuple[float, float, float]:
     return find.window.cx, find.window.cy, max(find.window.width, find.window.height)
 
 
-def _close_up(frame: Box, guesses: Sequence[_Guess], finds: Sequence[Located]) -> tuple[Box, float]:
-    """The part of the photo that holds the tablets, and the shrink that shows the smaller ones well."""
-    spots = np.array([*map(_framing, finds), *(each[:3] for each in guesses if each.heat >= _HOT)])
-    if not len(spots):
-        return frame, math.inf
-    centres, sizes = spots[:, :2].clip(0, frame[2:]), spots[:, 2:]
-    corners = np.hstack(
-        [np.floor(centres - 1.5 * sizes).min(axis=0), np.ceil(centres + 1.5 * sizes).max(axis=0)]
-    )
+def _are_several(finds: Sequence[Located]) -> bool:
+    return sum(each.confidence >= SURE for each in merged(finds)) > 2
+
+
+def _around(spots: _Spots, frame: Box) -> Box:
+    centres, reach = spots[:, :2].clip(0, frame[2:]), 1.5 * spots[:, 2:]
+    corners = np.hstack([np.floor(centres - reach).min(axis=0), np.ceil(centres + reach).max(axis=0)])
     x0, y0, x1, y1 = corners.clip(0, frame[2:] * 2).astype(int).tolist()
-    box = (x0, y0, x1, y1)
-    return box, max(_shrink(box, _CLOSE_UP_PIXELS), float(sizes.min()) / _CLOSE_UP_TABLET_PX)
+    return x0, y0, x1, y1
 
 
 def _unexplained(guesses: Sequence[_Guess], finds: Sequence[Located]) -> list[_Guess]:
-    """The guesses that are not one of `finds` over again."""
-    known = np.array([_framing(each) for each in finds]).reshape(-1, 3)
-    return [
-        each for each in guesses if not (np.linalg.norm(known - each[:3], axis=1) < 0.2 * each.size).any()
-    ]
+    """The guesses that are neither one of the sure `finds` over again nor a small mark on one."""
+    sure = [(*_framing(each), each.window.height) for each in finds if each.confidence >= SURE]
+    x, y, length, width = np.array(sure).reshape(-1, 4).T
+    new = []
+    for guess in guesses:
+        apart = np.hypot(x - guess.x, y - guess.y)
+        repeat = np.hypot(apart, length - guess.size) < 0.25 * guess.size
+        mark = (apart < 0.4 * width) & (guess.size < 0.45 * length)
+        if not (repeat | mark).any():
+            new.append(guess)
+    return new
 
 
 def _run(session: Any, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
@@ -201,9 +221,10 @@ def _in_photo(
     )
 
 
-def _has_area(box: Box) -> bool:
-    return box[0] < box[2] and box[1] < box[3]
+def _counts(find: Located) -> bool:
+    x0, y0, x1, y1 = find.box
+    return find.confidence >= LEAST_CONFIDENCE and find.window.width >= _SMALLEST_PX and x0 < x1 and y0 < y1
 
 
-def _within(find: Located, box: Box) -> bool:
-    return box[0] <= find.window.cx <= box[2] and box[1] <= find.window.cy <= box[3]
+def _within(x: float, y: float, box: Box) -> bool:
+    return box[0] <= x <= box[2] and box[1] <= y <= box[3]

@@ -1,6 +1,7 @@
 """One find for each tablet."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +12,17 @@ _TURNS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_TURNS), np.sin(_TURNS)]).astype(np.float32)
 _INSIDE = 0.7
 _DUST = 0.08  # Of a tablet's length.
-SURE = 0.9
+SURE = 0.97
+LEAST_CONFIDENCE = 0.25
+_MOST_CLUTTER = 40
 
 
 def merged(finds: Sequence[Located]) -> list[Located]:
     """Without repeats, marks on a tablet, and outlines around several tablets. Neighbours are all kept."""
     if len(finds) < 2:
         return list(finds)
-    finds = sorted(finds, key=lambda each: -each.confidence)
+    # Clear fragments go first: the halves of a snapped tablet, lying together, also pass for a whole one.
+    finds = sorted(finds, key=lambda each: (min(each.confidence, each.fragment) < SURE, -each.confidence))
     inside = _shares_inside(np.stack([each.outline for each in finds])) > _INSIDE
     kept = np.zeros(len(finds), bool)
     for index, find in enumerate(finds):
@@ -30,12 +34,12 @@ def merged(finds: Sequence[Located]) -> list[Located]:
 
 
 def _owns(outer: Located, held: list[Located]) -> bool:
-    """Whether the surer finds inside `outer` are only its imprint, specks or one of its colours."""
+    """Whether the finds already kept inside `outer` are only its imprint, specks or one of its colours."""
     if not held:
         return True
     if sum(map(_area, held)) > 0.75 * _area(outer):
         return False
-    return outer.confidence >= (0.5 if all(each.fragment > 0.5 for each in held) else SURE)
+    return outer.confidence >= (0.5 if all(each.fragment > 0.5 for each in held) else 0.85)
 
 
 def _area(find: Located) -> float:
@@ -54,6 +58,21 @@ def _shares_inside(outlines: NDArray[np.float32]) -> NDArray[np.float64]:
     shares = np.zeros((len(outlines), len(outlines)))
     shares[inner, outer] = ((probes @ _DIRECTIONS)[inner] <= reaches[outer]).all(axis=2).mean(axis=1)
     return shares
+
+
+def discounted(finds: Sequence[Located], astray: int) -> list[Located]:
+    """Where many of the finder's guesses went `astray`, as among leaves or keys, each find is less likely.
+
+    One that is sure by itself is never dropped: at worst it becomes uncertain.
+    """
+    clutter = 1 + astray / (1 + sum(each.confidence >= SURE for each in finds))
+    odds_against = min(clutter, _MOST_CLUTTER) ** 1.5
+    kept = []
+    for find in finds:
+        confidence = find.confidence / (find.confidence + odds_against * (1 - find.confidence))
+        if confidence >= LEAST_CONFIDENCE or find.confidence >= SURE:
+            kept.append(replace(find, confidence=confidence))
+    return kept
 
 
 def without_dust(finds: Sequence[Located]) -> list[Located]:

@@ -1,0 +1,133 @@
+"""Every figure of docs/locating.md: python -m benchmarks.locating DATA"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import numpy as np
+import simplejpeg
+from scipy.optimize import linear_sum_assignment
+
+from export.locator import held_out
+from export.locator.backdrops import phone_pills
+from pvedge.bench import time_interleaved
+from pvedge.drawing import PRODUCTS, tablet_photo, tray_photo
+from pvedge.drawing.fields import Field
+from pvedge.errors import PhotoError
+from pvedge.imaging import Photo, find_photos, open_photo
+from pvedge.locating import Located, Locator, retake_reason
+from pvedge.modelfile import Limits
+
+LIMITS = Limits()
+PHONE_SIZE = (4032, 3024)
+
+Truth = tuple[Photo, Field, Field]  # With its boxes, and which of them are fragments.
+
+
+def sure(finds: list[Located]) -> list[Located]:
+    return [each for each in finds if each.confidence >= LIMITS.min_confidence]
+
+
+def matches(finds: list[Located], boxes: Field) -> dict[int, Located]:
+    """The find for each true box, one to one, at an intersection over union of 0.5 or more."""
+    found = np.array([each.box for each in finds]).reshape(-1, 1, 4)
+    sides = np.minimum(found[..., 2:], boxes[:, 2:]) - np.maximum(found[..., :2], boxes[:, :2])
+    common = sides.clip(0).prod(axis=2)
+    areas = (found[..., 2:] - found[..., :2]).prod(axis=2) + (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    close = common >= 0.5 * (areas - common)
+    pairs = zip(*linear_sum_assignment(close, maximize=True), strict=True)
+    return {int(true): finds[find] for find, true in pairs if close[find, true]}
+
+
+def needs_retake(finds: list[Located]) -> bool:
+    return not finds or any(retake_reason(each, LIMITS) for each in finds)
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part / whole:.3f} ({part}/{whole})"
+
+
+def report_boxes(name: str, locator: Locator, photos: Iterable[Truth]) -> None:
+    tally: Counter[str] = Counter()
+    for photo, boxes, fragments in photos:
+        finds = locator.find(photo)
+        matched = matches(sure(finds), boxes)
+        called = np.array([each.fragment > LIMITS.max_fragment for each in matched.values()], bool)
+        broken = fragments[list(matched)]
+        tally.update(true=len(boxes), found=len(sure(finds)), matched=len(matched), fragments=fragments.sum())
+        tally.update(broken=broken.sum(), called=(called & broken).sum(), miscalled=(called & ~broken).sum())
+        if not fragments.any():
+            tally.update(ordinary=1, retakes=needs_retake(finds))
+    click.echo(name)
+    click.echo(f"  recall {share(tally['matched'], tally['true'])}")
+    click.echo(f"  precision {share(tally['matched'], tally['found'])}")
+    if tally["fragments"]:
+        click.echo(f"  recall of fragments {share(tally['broken'], tally['fragments'])}")
+        click.echo(f"  found fragments called fragment {share(tally['called'], tally['broken'])}")
+    click.echo(
+        f"  whole tablets called fragment {share(tally['miscalled'], tally['matched'] - tally['broken'])}"
+    )
+    click.echo(f"  retakes among photos of whole tablets {share(tally['retakes'], tally['ordinary'])}")
+
+
+def readable(folder: Path) -> Iterator[Photo]:
+    for path in find_photos([folder]):
+        with suppress(PhotoError):  # Two of the scenery files are damaged on purpose.
+            yield open_photo(path)
+
+
+def report_capsules(locator: Locator, folder: Path) -> None:
+    results = [(locator.find(photo), locator.find_one(photo)) for photo in readable(folder)]
+    click.echo("capsules")
+    click.echo(
+        f"  exactly one find {share(sum(len(sure(f)) == len(f) == 1 for f, _ in results), len(results))}"
+    )
+    click.echo(f"  retakes {share(sum(needs_retake(finds) for finds, _ in results), len(results))}")
+    retakes = sum(needs_retake([one] if one else []) for _, one in results)
+    click.echo(f"  retakes when declared cropped {share(retakes, len(results))}")
+
+
+def report_scenery(locator: Locator, folder: Path) -> None:
+    results = [locator.find(photo) for photo in readable(folder)]
+    click.echo("scenery")
+    click.echo(f"  photos with a tablet {share(sum(bool(sure(finds)) for finds in results), len(results))}")
+    click.echo(f"  photos with any find {share(sum(map(bool, results)), len(results))}")
+
+
+def report_cost(locator: Locator) -> None:
+    one = tablet_photo(PRODUCTS["round"], 0, surface="wood", size=PHONE_SIZE, length_px=100)
+    jpeg = simplejpeg.encode_jpeg(one.pixels, 95, colorsubsampling="420")
+    photo, tray = open_photo(jpeg), open_photo(tray_photo(PRODUCTS["oval"], 0, 40, size=PHONE_SIZE).pixels)
+    crop = open_photo(tablet_photo(PRODUCTS["round"], 0, size=(224, 224), length_px=200).pixels)
+    jobs = {
+        f"bare decode of a 12 MP JPEG ({len(jpeg) / 1e6:.1f} MB)": lambda: simplejpeg.decode_jpeg(jpeg),
+        "find, one tablet": lambda: locator.find(photo),
+        "find, 40 tablets": lambda: locator.find(tray),
+        "find_one, a 224 px crop": lambda: locator.find_one(crop),
+    }
+    latencies, _ = time_interleaved(jobs, warmup=5, runs=50, turn=1)
+    decode_ms = next(iter(latencies.values())).median_ms
+    click.echo("cost, median")
+    for name, latency in latencies.items():
+        click.echo(f"  {name}: {latency.median_ms:.1f} ms, {latency.median_ms / decode_ms:.0%} of the decode")
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.option("--photos", default=400, show_default=True, help="How many to compose of held-out products.")
+def main(data: Path, photos: int) -> None:
+    locator = Locator()
+    composed = ((open_photo(p.jpeg), p.boxes, p.fragments) for p in held_out.photos(data, "test", photos))
+    report_boxes("held-out products on drawn surfaces", locator, composed)
+    for split in ("val", "test"):
+        labelled = ((photo, boxes, np.zeros(len(boxes), bool)) for photo, boxes in phone_pills(data, split))
+        report_boxes(f"phone-pills {split}", locator, labelled)
+    report_capsules(locator, data / "capsules")
+    report_scenery(locator, data / "photos")
+    report_cost(locator)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,197 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import pytest
+from PIL import Image, ImageOps
+
+from pvedge import drawing
+from pvedge.drawing import DEFECTS, PRODUCTS, SURFACES, Placement, Product, tablet_photo, tray_photo
+from pvedge.errors import BackendError, ModelError, PhotoError
+from pvedge.imaging import find_photos, open_photo
+from pvedge.locating import Locator, embedded_graphs, retake_reason
+from pvedge.modelfile import Limits
+
+BARE = [surface for surface in SURFACES if surface not in ("tray", "print")]
+
+
+@pytest.fixture(scope="module")
+def locator():
+    return Locator(threads=1)
+
+
+def overlap(one, other):
+    common = np.clip(np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2]), 0, None).prod()
+    return common / (sum((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other)) - common)
+
+
+def paired(locator, scene, least=0.7):
+    """The find for each drawn tablet; there must be no other."""
+    finds = locator.find(open_photo(scene.image))
+    assert len(finds) == len(scene.tablets)
+    boxes = [tablet.box for tablet in scene.tablets]
+    best = [max(finds, key=lambda find, box=box: overlap(find.box, box)) for box in boxes]
+    assert min(overlap(find.box, box) for find, box in zip(best, boxes, strict=True)) >= least
+    return best
+
+
+@pytest.mark.parametrize("surface", BARE)
+@pytest.mark.parametrize("product", PRODUCTS)
+def test_a_whole_tablet_is_found_once_and_needs_no_retake(locator, product, surface, request):
+    if (product, surface) == ("softgel", "wood"):
+        request.applymarker(pytest.mark.xfail(reason="amber on brown is outlined inside its clear rim"))
+    (find,) = paired(locator, tablet_photo(PRODUCTS[product], 1, surface=surface, size=(400, 300)), 0.9)
+    assert retake_reason(find, Limits()) is None
+    assert find.fragment < 0.5
+
+
+@pytest.mark.parametrize("length_px", [30, 60, 140, 330, 700, 1450])
+def test_tablets_are_found_from_2_percent_of_the_frame_to_filling_it(locator, length_px):
+    paired(
+        locator, tablet_photo(PRODUCTS["capsule"], 2, surface="wood", size=(1500, 2000), length_px=length_px)
+    )
+
+
+@pytest.mark.parametrize("angle_deg", [-80, -45, -10, 0, 25, 60, 89])
+def test_the_window_follows_the_long_axis(locator, angle_deg):
+    scene = tablet_photo(PRODUCTS["caplet"], 3, angle_deg=angle_deg, length_px=200)
+    window, truth = paired(locator, scene)[0].window, scene.tablets[0].placement
+    assert abs((window.angle_deg - angle_deg + 90) % 180 - 90) < 1
+    assert (window.cx, window.cy) == pytest.approx((truth.x, truth.y), abs=2)
+    assert (window.width, window.height) == pytest.approx((198, 78), abs=4)
+
+
+def test_a_round_tablet_is_not_turned(locator):
+    assert paired(locator, tablet_photo(PRODUCTS["round"], 4))[0].window.angle_deg == 0
+
+
+@pytest.mark.parametrize("product", ["round", "caplet", "capsule"])
+def test_a_hundred_touching_tablets_are_told_apart(locator, product):
+    paired(locator, tray_photo(PRODUCTS[product], 5, 100, touching=0.8, surface="steel"))
+
+
+def test_white_tablets_are_found_on_paper_of_their_own_colour(locator):
+    paired(locator, tray_photo(Product(colour=(232, 231, 226)), 6, 20, touching=0.5, surface="paper"))
+
+
+@pytest.mark.parametrize("product", ["round", "oval", "caplet"])
+def test_halves_and_crumbs_among_whole_tablets_are_called_fragments(locator, product):
+    scene = tray_photo(PRODUCTS[product], 7, 12, defects={2: "half", 5: "crumb", 9: "half"}, touching=0.6)
+    finds = paired(locator, scene, 0.5)
+    assert [index for index, find in enumerate(finds) if find.fragment > 0.5] == [2, 5, 9]
+
+
+def test_both_halves_of_a_tablet_that_broke_where_it_lay_are_found(locator):
+    rng = np.random.default_rng(8)
+    halves = drawing.split(drawing.draw_tablet(PRODUCTS["round"], rng), rng)
+    placed = [Placement(half, 120, 0, x, 200) for half, x in zip(halves, (293, 307), strict=True)]
+    scene = drawing.compose(drawing.draw_surface("cloth", (600, 400), rng), placed, rng)
+    assert all(find.fragment > 0.5 for find in paired(locator, scene))
+
+
+@pytest.mark.parametrize("defect", DEFECTS)
+@pytest.mark.parametrize("product", ["round", "caplet"])
+def test_a_defect_stays_inside_the_box_of_a_tablet_that_is_no_fragment(locator, product, defect):
+    for seed in range(3):
+        scene = tablet_photo(PRODUCTS[product], seed, defect=defect, length_px=400)
+        finds = locator.find(open_photo(scene.image))
+        tablet = max(finds, key=lambda find: find.window.width)
+        assert overlap(tablet.box, scene.tablets[0].box) > 0.94
+        assert tablet.fragment < 0.5
+        # The hollow that a chip leaves can pass for a small dark tablet; a mark on the face never does.
+        assert len(finds) == 1 or defect == "chip"
+
+
+def test_finds_come_in_reading_order(locator):
+    rng = np.random.default_rng(9)
+    spots = [(x, y + rng.uniform(-12, 12)) for y in (80, 200, 320) for x in (100, 240, 380, 520)]
+    placed = [Placement(drawing.draw_tablet(PRODUCTS["round"], rng), 70, 0, *spot) for spot in spots]
+    scene = drawing.compose(drawing.draw_surface("wood", (640, 400), rng), placed, rng)
+    centres = [(find.window.cx, find.window.cy) for find in locator.find(open_photo(scene.image))]
+    assert np.allclose(centres, spots, atol=3)
+
+
+def empty_pictures():
+    rng = np.random.default_rng(10)
+    yield from (np.full((240, 320, 3), level, np.uint8) for level in (0, 128, 255))
+    yield from (
+        rng.integers(0, 256, (*shape, 3), np.uint8) for shape in [(224, 224), (1, 1), (2, 5000), (900, 7)]
+    )
+    yield from (
+        drawing.draw_surface(surface, size, rng) for surface in BARE for size in [(224, 224), (800, 600)]
+    )
+
+
+def test_blank_noisy_and_bare_pictures_hold_no_tablet(locator):
+    for photo in map(open_photo, empty_pictures()):
+        assert locator.find(photo) == []
+        assert locator.find_one(photo) is None
+
+
+@pytest.mark.parametrize("margin", [-0.02, 0, 0.1, 0.5])
+@pytest.mark.parametrize("long_side_px", [60, 224, 3000])
+@pytest.mark.parametrize(
+    ("product", "angle_deg"), [("round", 0), ("capsule", 0), ("caplet", 90), ("oval", 40)]
+)
+def test_find_one_takes_a_crop_however_tight(locator, product, angle_deg, long_side_px, margin):
+    scene = tablet_photo(PRODUCTS[product], 11, size=(700, 700), length_px=280, angle_deg=angle_deg)
+    box = np.array(scene.tablets[0].box)
+    crop = scene.image.crop(tuple(box + np.round(margin * np.tile(box[2:] - box[:2], 2)) * (-1, -1, 1, 1)))
+    crop = ImageOps.contain(crop, (long_side_px, long_side_px), Image.Resampling.BILINEAR)
+    find = locator.find_one(open_photo(crop))
+    assert retake_reason(find, Limits()) is None
+    assert find.box[2] - find.box[0] == pytest.approx(crop.width / (1 + 2 * max(margin, 0)), rel=0.08)
+
+
+def test_find_one_keeps_to_its_box(locator):
+    scene = tray_photo(PRODUCTS["oval"], 12, 6, size=(800, 600))
+    photo = open_photo(scene.image)
+    for tablet in scene.tablets:
+        box = tuple(np.add(tablet.box, (-15, -15, 15, 15)).tolist())
+        assert overlap(locator.find_one(photo, box).box, tablet.box) > 0.9
+
+
+def test_find_one_sees_a_small_tablet_in_a_large_box(locator):
+    scene = tablet_photo(PRODUCTS["round"], 13, size=(1600, 1200), length_px=34)
+    assert overlap(locator.find_one(open_photo(scene.image)).box, scene.tablets[0].box) > 0.8
+
+
+def test_too_many_tablets_are_refused_rather_than_some_left_out(locator):
+    tile = tablet_photo(PRODUCTS["round"], 0, size=(40, 40), length_px=30).pixels
+    with pytest.raises(PhotoError, match="photograph fewer"):
+        locator.find(open_photo(np.tile(tile, (50, 60, 1))))
+
+
+def test_eight_threads_equal_a_serial_run(locator):
+    photos = [open_photo(tray_photo(PRODUCTS["oval"], seed, 4, size=(400, 300)).image) for seed in range(8)]
+
+    def windows(photo):
+        return [find.window for find in locator.find(photo)]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(windows, photos * 3)) == list(map(windows, photos)) * 3
+
+
+def test_the_graphs_take_bytes_cast_them_first_and_are_small():
+    graphs = embedded_graphs()
+    assert sum(map(len, graphs.values())) < 5e6
+    for graph in (onnx.load_from_string(data).graph for data in graphs.values()):
+        picture = graph.input[0]
+        assert picture.type.tensor_type.elem_type == onnx.TensorProto.UINT8
+        assert {node.op_type for node in graph.node if picture.name in node.input} <= {"Cast", "Shape"}
+
+
+def test_wrong_graphs_are_refused_and_never_replaced_by_the_embedded_ones():
+    graphs = embedded_graphs()
+    for wrong in ({}, {"finder": graphs["finder"]}):
+        with pytest.raises(ModelError, match="finder and outliner"):
+            Locator(wrong)
+    swapped = Locator({"finder": graphs["outliner"], "outliner": graphs["finder"]})
+    with pytest.raises(BackendError, match="locator failed"):
+        swapped.find(open_photo(np.zeros((64, 64, 3), np.uint8)))
+
+
+def test_real_capsules_give_exactly_one_tablet(locator, shared_data):
+    for path in find_photos([shared_data / "capsules" / "val"]):
+        (find,) = locator.find(open_photo(path))
+        assert retake_reason(find, Limits()) is None

@@ -1,0 +1,56 @@
+import numpy as np
+
+from pvedge.imaging import Window
+from pvedge.locating import Located
+from pvedge.locating.merging import discounted, merged, without_dust
+
+
+def ellipse(x, y, width, height, confidence=0.99, fragment=0.0):
+    turns = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+    outline = np.stack([x + width / 2 * np.cos(turns), y + height / 2 * np.sin(turns)], axis=1).astype(
+        np.float32
+    )
+    box = (x - width // 2, y - height // 2, x + width // 2, y + height // 2)
+    return Located(box, outline, Window(x, y, width, height), confidence, fragment, False, 200, 1, 0)
+
+
+def test_of_two_looks_at_one_tablet_the_surer_stays():
+    surer = ellipse(100, 100, 80, 40, 0.999)
+    assert merged([ellipse(102, 99, 84, 42), surer]) == [surer]
+
+
+def test_a_speck_or_one_colour_of_a_capsule_belongs_to_its_tablet():
+    capsule = ellipse(100, 100, 120, 44, 0.98)
+    assert merged([ellipse(110, 100, 8, 8, fragment=1), ellipse(75, 100, 55, 36), capsule]) == [capsule]
+
+
+def test_a_crumb_against_a_tablet_is_kept():
+    finds = [ellipse(100, 100, 80, 80), ellipse(132, 132, 14, 12, 0.6, fragment=1)]
+    assert merged(finds) == finds
+
+
+def test_an_outline_around_two_halves_does_not_hide_them():
+    halves = [ellipse(x, 100, 56, 50, fragment=1) for x in (72, 128)]
+    assert merged([ellipse(100, 100, 120, 54, 0.999), *halves]) == halves
+
+
+def test_a_dish_does_not_hide_the_tablets_in_it():
+    tablets = [ellipse(x, 200, 40, 40) for x in (150, 250)]
+    assert merged([ellipse(200, 200, 300, 300, 0.7), *tablets]) == tablets
+
+
+def test_dust_goes_but_a_crumb_stays():
+    tablet, crumb, dust = (
+        ellipse(99, 99, 150, 150),
+        ellipse(9, 9, 16, 14, 0.4, 1),
+        ellipse(200, 9, 8, 8, 0.6, 1),
+    )
+    assert without_dust([tablet, crumb, dust]) == [tablet, crumb]
+
+
+def test_clutter_lowers_confidence_but_never_hides_a_sure_tablet():
+    sure, doubtful = ellipse(50, 50, 40, 40, 0.98), ellipse(150, 50, 40, 40, 0.6)
+    assert [each.confidence for each in discounted([sure, doubtful], astray=0)] == [0.98, 0.6]
+    (kept,) = discounted([sure, doubtful], astray=500)
+    assert kept.box == sure.box
+    assert kept.confidence < 0.5
