@@ -60,7 +60,7 @@ def quantised(
             weight_qType=QuantType.QInt8,
             activation_qType=scheme.activations,
             tensors_range=TensorsData(CalibrationMethod.MinMax, ends),
-            nodes_to_quantize=[node.name for node in nodes],
+            nodes_to_quantize=[node.name for node in nodes if not _adds_a_constant(node, trunk)],
             nodes_to_exclude=[],
             op_types_to_quantize=scheme.operators,
             extra_options=dict(scheme.options),
@@ -73,3 +73,8 @@ def quantised(
         ) from error
     model.graph.ClearField("value_info")
     return model
+
+
+def _adds_a_constant(node: onnx.NodeProto, trunk: Trunk) -> bool:
+    """Such as the small one that guards a root, which 8 bits would round away. Only residual sums gain."""
+    return node.op_type == "Add" and not trunk.activations.issuperset(node.input)

@@ -4,6 +4,8 @@ import pytest
 import torch
 
 import pvedge
+from pvedge.calibration.int8 import to_int8
+from pvedge.calibration.trunk import downstream
 from pvedge.errors import ModelError, PvedgeError
 from pvedge.modelfile import load_model
 from pvedge.training.distillation import Teacher
@@ -34,6 +36,12 @@ def test_edge_is_small_and_plain_and_says_where_it_looked(student):
     assert not {node.op_type for node in graph.node} & {"Sigmoid", "HardSigmoid", "HardSwish", "Erf"}
     assert [side.dim_value for side in graph.output[1].type.tensor_type.shape.dim[1:]] == [14, 14]
     assert student.manifest.training.settings.learning_rate == 3e-4
+
+
+def test_edge_pools_its_cubes_in_float_when_it_is_quantised(student):
+    nodes = onnx.load_from_string(to_int8(student.graph, student.self_test.crops, "cpu")).graph.node
+    cubes = next(node.output[0] for node in nodes if node.op_type == "Pow")
+    assert "QuantizeLinear" not in {node.op_type for node in downstream(nodes, {cubes})}
 
 
 def test_the_loss_pulls_a_student_to_the_teachers_scores(trained_model):
