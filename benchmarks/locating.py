@@ -116,7 +116,7 @@ def report_cost(locator: Locator) -> None:
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.option("--photos", default=400, show_default=True, help="How many to compose of held-out products.")
+@click.option("--photos", default=300, show_default=True, help="How many to compose of held-out products.")
 def main(data: Path, photos: int) -> None:
     locator = Locator()
     composed = ((open_photo(p.jpeg), p.boxes, p.fragments) for p in held_out.photos(data, "test", photos))

@@ -59,6 +59,8 @@ class Locator:
         graphs = embedded_graphs() if graphs is None else graphs
         if set(graphs) != set(_GRAPHS):
             raise ModelError(f"the locator needs the graphs {' and '.join(_GRAPHS)}: make the model again")
+        # The graphs are too small to gain from a second thread, and on a busy machine they wait for it.
+        threads = threads or 1
         self._finder, self._outliner = (open_session(graphs[name], threads=threads) for name in _GRAPHS)
 
     def find(self, photo: Photo) -> list[Located]:
@@ -94,7 +96,7 @@ class Locator:
     def _close_up(
         self, photo: Photo, box: Box, spots: _Spots, shrink: float, known: Sequence[Located]
     ) -> list[Located]:
-        """New finds in `box`, at the scale that suits the smallest of `spots`, if that is finer than `shrink`."""
+        """New finds in `box`, if the smallest of `spots` calls for a finer scale than `shrink`."""
         closer = max(_shrink(box, _CLOSE_UP_PIXELS), float(spots[:, 2].min()) / _CLOSE_UP_TABLET_PX)
         if closer > 0.8 * shrink:
             return []

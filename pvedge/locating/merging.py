@@ -14,6 +14,7 @@ _INSIDE = 0.7
 _DUST = 0.08  # Of a tablet's length.
 SURE = 0.97
 LEAST_CONFIDENCE = 0.25
+_CONVINCING = 0.88
 _MOST_CLUTTER = 40
 
 
@@ -72,7 +73,10 @@ def discounted(finds: Sequence[Located], astray: int) -> list[Located]:
         confidence = find.confidence / (find.confidence + odds_against * (1 - find.confidence))
         if confidence >= LEAST_CONFIDENCE or find.confidence >= SURE:
             kept.append(replace(find, confidence=confidence))
-    return kept
+    if any(each.confidence >= _CONVINCING for each in kept):
+        return kept
+    # A photo of tablets nearly always has one clear one; without it, the rest only may be tablets.
+    return [replace(each, confidence=each.confidence / 2) for each in kept]
 
 
 def without_dust(finds: Sequence[Located]) -> list[Located]:

@@ -54,3 +54,8 @@ def test_clutter_lowers_confidence_but_never_hides_a_sure_tablet():
     (kept,) = discounted([sure, doubtful], astray=500)
     assert kept.box == sure.box
     assert kept.confidence < 0.5
+
+
+def test_with_no_clear_tablet_in_the_photo_a_find_stays_but_is_uncertain():
+    (kept,) = discounted([ellipse(50, 50, 40, 40, 0.7)], astray=0)
+    assert kept.confidence < 0.5

@@ -51,12 +51,18 @@ def test_an_overexposed_tablet_is_blown_out(locator):
 
 
 @pytest.mark.parametrize("product", ["round", "caplet"])
-@pytest.mark.parametrize("lost", [0.1, 0.3, 0.5])
+@pytest.mark.parametrize("lost", [0.1, 0.3])
 def test_a_tablet_that_runs_past_the_edge_is_cut(locator, product, lost):
     scene = tablet_photo(PRODUCTS[product], 3, angle_deg=0)
     x0, _, x1, _ = scene.tablets[0].box
     assert reason(locator, scene.image.crop((x0 - 4, 0, 640, 480))) is None
     assert "edge" in reason(locator, scene.image.crop((x0 + lost * (x1 - x0), 0, 640, 480)))
+
+
+@pytest.mark.parametrize("product", ["round", "caplet"])
+def test_a_tablet_half_out_of_the_photo_is_still_seen_and_never_passes(locator, product):
+    scene = tablet_photo(PRODUCTS[product], 3, angle_deg=0)
+    assert reason(locator, scene.image.crop((scene.tablets[0].placement.x, 0, 640, 480)))
 
 
 @pytest.mark.parametrize("surface", ["paper", "cloth"])
