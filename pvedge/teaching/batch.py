@@ -19,7 +19,7 @@ from pvedge.progress import track
 
 LIMITS = Limits()
 
-_MARGIN = 0.06
+_MARGIN = 0.07
 _ROUND_BELOW = 1.25  # Length over width. A rounder tablet has no long axis that can be found reliably.
 _SIDES_PX = (128, 200)  # Of a square with the crop's area.
 _SHAPE_PHOTOS = 5

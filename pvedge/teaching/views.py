@@ -6,12 +6,14 @@ import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
 from pvedge.imaging import Pixels
+from pvedge.locating.crops import RIM_PX
 
 # Views of all tablets together, so that a small batch is turned more often than a large one.
 _VIEWS = 192
 _SHIFT_PX = 3
 _WHITE_BALANCE = 0.03
 _WOBBLE_CELL_PX = 40
+_OTHER_TABLES = 0.5
 
 
 def views(crop: Pixels, batch_size: int, rng: np.random.Generator) -> list[Pixels]:
@@ -29,7 +31,10 @@ def views(crop: Pixels, batch_size: int, rng: np.random.Generator) -> list[Pixel
 def _view(image: Image.Image, inside: Image.Image, turn_deg: float, rng: np.random.Generator) -> Pixels:
     shift = tuple(rng.uniform(-_SHIFT_PX, _SHIFT_PX, 2))
     table = tuple((rng.uniform(20, 220) * rng.uniform(0.85, 1.15, 3)).astype(int).tolist())
-    on_table = Image.composite(image, Image.new("RGB", image.size, table), inside)
+    # The crop shows a rim of its own table; some views swap that for another.
+    rim = ImageFilter.BoxBlur(RIM_PX if rng.random() < _OTHER_TABLES else 0)
+    kept = inside.filter(rim).point([*[0] * 245, *[255] * 11])
+    on_table = Image.composite(image, Image.new("RGB", image.size, table), kept)
     turned = on_table.rotate(turn_deg, Image.Resampling.BICUBIC, translate=shift, fillcolor=table)
     # Blending beyond the original sharpens, so views stand for other focus and compression either way.
     refocused = Image.blend(turned, turned.filter(ImageFilter.BoxBlur(1)), rng.uniform(-1, 1))

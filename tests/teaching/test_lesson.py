@@ -52,10 +52,20 @@ def test_another_shape_is_never_normal_even_when_the_good_tablets_vary_widely(tm
     assert "normal" not in [result.verdict for result in Inspector(tmp_path / "m").inspect_many(longer)]
 
 
-def test_another_table_and_dimmer_light_do_not_make_a_defect(inspector):
-    scenes = [photo(seed, surface=surface) for seed, surface in enumerate(["wood", "plain", "steel"] * 3)]
-    verdicts = [inspector.inspect((scene.pixels * 0.8).astype(np.uint8)).verdict for scene in scenes]
-    assert verdicts.count("defective") <= 1
+def test_dimmer_light_does_not_make_a_defect(inspector):
+    dimmed = [(photo(seed).pixels * 0.8).astype(np.uint8) for seed in range(9)]
+    assert "defective" not in [result.verdict for result in inspector.inspect_many(dimmed)]
+
+
+def test_a_model_taught_on_several_tables_scores_the_tablet_on_each(tmp_path):
+    def photos(first, defect=None):
+        surfaces = enumerate(["cloth", "wood", "plain", "steel"] * 3, first)
+        return [photo(seed, defect, surface=surface).image for seed, surface in surfaces]
+
+    teach(photos(0), tmp_path / "m")
+    good, cracked = (Inspector(tmp_path / "m").inspect_many(photos(50, each)) for each in (None, "crack"))
+    assert [result.verdict for result in good].count("normal") >= 9
+    assert "normal" not in [result.verdict for result in cracked]
 
 
 def test_five_tablets_in_one_photo_are_enough_and_give_the_same_file_twice(tmp_path):
