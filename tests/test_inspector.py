@@ -98,6 +98,12 @@ def test_a_model_of_located_tablets_keeps_its_framing_in_a_declared_box(inspecto
     assert scores(inspector.inspect(image, cropped=True)) == pytest.approx(located, abs=0.1)
 
 
+@pytest.mark.parametrize("count", [2, 12])
+def test_a_tray_declared_as_one_tablet_is_a_retake(inspector, count):
+    result = inspector.inspect(tray(1, count).image, cropped=True)
+    assert (result.verdict, result.reason[:15]) == ("retake", "several tablets")
+
+
 def test_a_region_outside_the_photo_is_a_retake_and_a_senseless_one_an_error(inspector):
     assert "leaves this 320 x 240 photo" in inspector.inspect(photo(0).image, region=(0, 0, 900, 900)).reason
     with pytest.raises(PvedgeError, match="not a box"):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -72,6 +72,7 @@ class Locator:
         # Small tablets that touch, and crumbs beside them, run together in the overview. So look closer:
         # around a few, or everywhere once there are several, as the overview may then have missed others.
         spots = np.array([*map(_framing, finds), *(each[:3] for each in guesses if each.heat >= _HOT)])
+        spots = _without_imprints(spots.reshape(-1, 3), finds)
         if len(spots) and not _are_several(finds):
             finds += self._close_up(photo, _around(spots, frame), spots, shrink, finds)
         if _are_several(finds):
@@ -91,6 +92,9 @@ class Locator:
             main = max(merged(finds), key=lambda each: each.confidence**2 * each.window.width, default=None)
             if main and main.confidence >= SURE and main.window.width >= _MAIN_SHARE * _longest_side(box):
                 break
+        sure = [each.window.width for each in merged(finds) if each.confidence >= SURE]
+        if sum(length >= _MAIN_SHARE * max(sure) for length in sure) > 1:  # The others would pass unseen.
+            raise PhotoError("several tablets where one was declared: drop --cropped, or tighten --region")
         return main and replace(main, cut=False)
 
     def _close_up(
@@ -171,6 +175,16 @@ def _around(spots: _Spots, frame: Box) -> Box:
     corners = np.hstack([np.floor(centres - reach).min(axis=0), np.ceil(centres + reach).max(axis=0)])
     x0, y0, x1, y1 = corners.clip(0, frame[2:] * 2).astype(int).tolist()
     return x0, y0, x1, y1
+
+
+def _without_imprints(spots: _Spots, finds: Sequence[Located]) -> _Spots:
+    """Letters look like small tablets, and would call for a close-up of every large printed one."""
+    sure = [astuple(each.window) for each in finds if each.confidence >= SURE]
+    x, y, length, width, angle_deg = np.array(sure).reshape(-1, 5).T
+    offsets = (spots[:, :1] - x + 1j * (spots[:, 1:2] - y)) * np.exp(-1j * np.radians(angle_deg))
+    from_axis = np.hypot((np.abs(offsets.real) - (length - width) / 2).clip(0), offsets.imag)
+    imprints = (from_axis < 0.4 * width) & (spots[:, 2:] < 0.5 * width)
+    return spots.compress(~imprints.any(axis=1), axis=0)
 
 
 def _unexplained(guesses: Sequence[_Guess], finds: Sequence[Located]) -> list[_Guess]:
