@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Limits(Struct, frozen=True, kw_only=True):
-    """Bounds on the locator's measures. A model stores its own, so later defaults do not move its verdicts."""
+    """Bounds on the locator's measures. A model stores its own, so new defaults cannot move its verdicts."""
 
     min_confidence: float = 0.5
     min_length_px: float = 12.0
