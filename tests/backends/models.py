@@ -41,10 +41,10 @@ def in_precision(model, precision, int8_recipe="cpu"):
     if precision == "fp16":
         graph = to_fp16(graph)
     elif precision == "int8":
-        # The later half: with its first layers in INT8 too, a taught model's scores are mostly noise.
+        # The last fifth: with earlier layers in INT8 too, a taught model's scores are mostly noise.
         trunk = Trunk.of(graph)
         ranges, nodes = Extremes.measure(trunk, varied_crops(model), 1).ranges(), trunk.nodes
-        graph = quantised(trunk, ranges, nodes[len(nodes) // 2 :], int8_recipe).SerializeToString()
+        graph = quantised(trunk, ranges, nodes[-len(nodes) // 5 :], int8_recipe).SerializeToString()
     model = with_manifest(replace(model, graph=graph), precision=precision)
     scores = open_backend(model, "onnxruntime", threads=1, self_test=False).run(model.self_test.crops).score
     return with_scores(model, scores.tolist())
