@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from pvedge.causes import Cause, Problem
 from pvedge.modelfile import Thresholds
 
 Verdict = Literal["defective", "retake", "review", "normal"]
@@ -11,21 +12,32 @@ Verdict = Literal["defective", "retake", "review", "normal"]
 WORST_FIRST: tuple[Verdict, ...] = ("defective", "retake", "review", "normal")
 
 
+class Decision(NamedTuple):
+    """A verdict. All but `normal` have a cause and a reason."""
+
+    verdict: Verdict
+    cause: Cause | None = None
+    reason: str | None = None
+
+
 def decide(
-    score: float, thresholds: Thresholds, *, retake_reason: str | None = None, fragment: bool = False
-) -> tuple[Verdict, str | None]:
-    """One tablet's verdict, and the reason for it unless it is `normal`."""
-    if retake_reason:
-        return "retake", retake_reason
+    score: float, thresholds: Thresholds, *, picture: Problem | None = None, fragment: bool = False
+) -> Decision:
+    """One tablet's verdict."""
+    if picture:
+        return Decision("retake", *picture)
     if not math.isfinite(score):
-        return "retake", "the model gave no finite score: take the photo again"
+        return Decision("retake", "fault", "the model gave no finite score: take the photo again")
     if score >= thresholds.defective:
-        return "defective", f"score {score:.3f} reaches the threshold {thresholds.defective:.3f}"
+        return Decision(
+            "defective", "damage", f"damage (score {score:.2f}, limit {thresholds.defective:.2f})"
+        )
     if fragment:
-        return "review", "its outline is that of a broken piece"
+        return Decision("review", "fragment", "its outline is that of a broken piece")
     if score >= thresholds.review:
-        return "review", f"score {score:.3f} is just under the threshold {thresholds.defective:.3f}"
-    return "normal", None
+        limit = thresholds.defective
+        return Decision("review", "damage", f"possible damage (score {score:.2f}, limit {limit:.2f})")
+    return Decision("normal")
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -2,13 +2,19 @@
 
 from importlib.util import find_spec
 
+from pvedge.causes import PictureCause
+
 
 class PvedgeError(Exception):
     """The call or the set-up is wrong."""
 
 
 class PhotoError(PvedgeError):
-    """One photo cannot be read. Inspection turns this into a `retake` and goes on."""
+    """One photo cannot be used. Inspection turns this into a `retake` with this `cause`, and goes on."""
+
+    def __init__(self, message: str, cause: PictureCause = "unreadable") -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 class ModelError(PvedgeError):

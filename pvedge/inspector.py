@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from pvedge.backends import BackendInfo, Outputs, load_for_backend, open_backend
-from pvedge.decision import Verdict, decide, worst
+from pvedge.decision import Decision, decide, worst
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.files import StrPath
 from pvedge.imaging import Box, Photo, Pixels, Source, open_photo
@@ -99,12 +99,13 @@ class Inspector:
             with sharing_cores(), core_limit(self._threads):
                 photo = clock.lap("read", open_photo(source, bit_depth=bit_depth))
                 tablets = self._judge_photo(photo, view, clock)
-            verdict, reason = _photo_verdict(tablets, expect)
+            verdict, cause, reason = _photo_verdict(tablets, expect)
         except PhotoError as error:
-            verdict, reason = "retake", str(error)
+            verdict, cause, reason = "retake", error.cause, str(error)
         return Result(
             source=source_name(source),
             verdict=verdict,
+            cause=cause,
             reason=reason,
             tablets=tablets,
             threshold=self.manifest.thresholds.defective,
@@ -165,7 +166,7 @@ class Inspector:
     def _judge_tablet(self, sighting: Sighting, crop: Pixels, outputs: Outputs, index: int) -> Tablet:
         manifest = self.manifest
         score = float(outputs.score[index])
-        verdict, reason = tablet_verdict(score, sighting, manifest)
+        verdict, cause, reason = tablet_verdict(score, sighting, manifest)
         probabilities = None
         if outputs.probabilities is not None and math.isfinite(score):
             probabilities = dict(zip(manifest.labels, outputs.probabilities[index].tolist(), strict=True))
@@ -173,6 +174,7 @@ class Inspector:
             box=sighting.box,
             score=score if math.isfinite(score) else None,
             verdict=verdict,
+            cause=cause,
             reason=reason,
             probabilities=probabilities,
             window=sighting.window(manifest.geometry),
@@ -182,26 +184,28 @@ class Inspector:
         )
 
 
-def tablet_verdict(score: float, sighting: Sighting, manifest: Manifest) -> tuple[Verdict, str | None]:
+def tablet_verdict(score: float, sighting: Sighting, manifest: Manifest) -> Decision:
     """One tablet's verdict and its reason, from its score and from what the locator saw."""
     return decide(
         score,
         manifest.thresholds,
-        retake_reason=sighting.retake_reason(manifest.limits),
+        picture=sighting.problem(manifest.limits),
         fragment=sighting.is_fragment(manifest.limits),
     )
 
 
-def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> tuple[Verdict, str | None]:
+def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> Decision:
     if not tablets:
-        return "retake", NO_TABLET
+        return Decision("retake", "no_tablet", NO_TABLET)
     verdict = worst(tablet.verdict for tablet in tablets)
-    reasons = []
+    numbers = [number for number, tablet in enumerate(tablets, 1) if tablet.verdict == verdict]
+    first, reasons = tablets[numbers[0] - 1], []
+    cause = first.cause
     if verdict != "normal":
-        numbers = [number for number, tablet in enumerate(tablets, 1) if tablet.verdict == verdict]
         which = f"{len(numbers)} of {len(tablets)} tablets; #{numbers[0]}: " if len(tablets) > 1 else ""
-        reasons.append(f"{which}{tablets[numbers[0] - 1].reason}")
+        reasons.append(f"{which}{first.reason}")
     if expect is not None and expect != len(tablets):
-        verdict = worst((verdict, "retake"))
+        if verdict in ("review", "normal"):
+            verdict, cause = "retake", "count"
         reasons.append(f"expected {expect} tablets and found {len(tablets)}")
-    return verdict, "; ".join(reasons) or None
+    return Decision(verdict, cause, "; ".join(reasons) or None)

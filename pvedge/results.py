@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pvedge.causes import Cause
 from pvedge.decision import Verdict
 from pvedge.imaging import Box, Window
 from pvedge.locating.appearance import Appearance
@@ -21,6 +22,7 @@ class Tablet:
     score: float | None
     """None only if the model gave no finite score."""
     verdict: Verdict
+    cause: Cause | None
     reason: str | None
     probabilities: dict[str, float] | None
     """By label, for a classifier."""
@@ -45,7 +47,8 @@ class Tablet:
 
     def to_json(self) -> dict[str, Any]:
         """The tablet as `--json` prints it."""
-        fields = {"box": list(self.box), "score": self.score, "verdict": self.verdict, "reason": self.reason}
+        fields: dict[str, Any] = {"box": list(self.box), "score": self.score, "verdict": self.verdict}
+        fields |= {"cause": self.cause, "reason": self.reason}
         return fields | ({"probabilities": self.probabilities} if self.probabilities else {})
 
 
@@ -55,6 +58,7 @@ class Result:
 
     source: str
     verdict: Verdict
+    cause: Cause | None
     reason: str | None
     tablets: tuple[Tablet, ...]
     threshold: float

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pvedge.causes import Problem
 from pvedge.decision import decide, worst
 from pvedge.modelfile import PAPER_THRESHOLDS, Thresholds
 
@@ -27,9 +28,9 @@ def test_the_papers_rule_holds_exactly(score, verdict):
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.floats(), st.sampled_from([None, "too dark"]), st.booleans())
+@given(st.floats(), st.sampled_from([None, Problem("light", "too dark")]), st.booleans())
 def test_only_a_low_score_on_a_good_picture_of_a_whole_tablet_is_normal(score, retake_reason, fragment):
-    verdict, reason = decide(score, PAPER_THRESHOLDS, retake_reason=retake_reason, fragment=fragment)
+    verdict, _, reason = decide(score, PAPER_THRESHOLDS, picture=retake_reason, fragment=fragment)
     assert (verdict == "normal") == (-math.inf < score < 0.3 and not retake_reason and not fragment)
     assert (verdict == "normal") == (reason is None)
 

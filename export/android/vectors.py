@@ -115,7 +115,7 @@ def _decisions(manifest: Manifest, sighting: Sighting) -> Iterator[Case]:
     thresholds = manifest.thresholds
     for located in _at_the_limits(manifest, sighting.located):
         for score in (0.0, *_around(thresholds.review), *_around(thresholds.defective), math.inf, -math.inf):
-            verdict, reason = tablet_verdict(score, replace(sighting, located=located), manifest)
+            verdict, _, reason = tablet_verdict(score, replace(sighting, located=located), manifest)
             tablet = _located(replace(located, outline=located.outline[:0]))
             yield {"score": json.dumps(score), "tablet": tablet, "verdict": verdict, "reason": reason}
 

@@ -27,8 +27,7 @@ def appearance(sighting: Sighting, crop: Pixels, limits: Limits) -> Appearance |
         return None
     height, width, _ = crop.shape
     level = float(crop[height // 4 : -height // 4 : 3, width // 4 : -width // 4 : 3].mean())
-    length_px = max(located.window.width, located.window.height)
-    return Appearance(max(level, 1) / 255, max(located.sharpness, 1), length_px)
+    return Appearance(max(level, 1) / 255, max(located.sharpness, 1), located.length_px)
 
 
 def baseline_of(appearances: Iterable[Appearance | None], scores: Sequence[float]) -> Baseline | None:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from pvedge.causes import Problem
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.imaging import Box, Photo, Pixels, Window
 from pvedge.locating.located import Located
 from pvedge.locating.locator import Locator
-from pvedge.locating.quality import retake_reason
+from pvedge.locating.quality import picture_problem
 from pvedge.modelfile import Geometry, Limits
 
 RIM_SHARE = 0.015
@@ -46,7 +47,8 @@ class View:
             return (0, 0, photo.width, photo.height)
         if self.region and (self.region[2] > photo.width or self.region[3] > photo.height):
             raise PhotoError(
-                f"region {self.region} leaves this {photo.width} x {photo.height} photo: check the camera"
+                f"region {self.region} leaves this {photo.width} x {photo.height} photo: check the camera",
+                "scale",
             )
         return self.region
 
@@ -59,9 +61,14 @@ class Sighting:
     located: Located | None
     declared: bool
 
-    def retake_reason(self, limits: Limits) -> str | None:
+    def problem(self, limits: Limits) -> Problem | None:
         """Why this picture of the tablet cannot be trusted; None if it can."""
-        return retake_reason(self.located, limits) if self.located else NO_TABLET
+        return picture_problem(self.located, limits) if self.located else Problem("no_tablet", NO_TABLET)
+
+    def retake_reason(self, limits: Limits) -> str | None:
+        """The words of `problem`."""
+        problem = self.problem(limits)
+        return problem.reason if problem else None
 
     def is_fragment(self, limits: Limits) -> bool:
         """Whether the outline is that of a broken piece."""

@@ -27,3 +27,7 @@ class Located:
     """The brightest level on or beside it, 0 to 1."""
     blown_out: float
     """The share of it that is pure white."""
+
+    @property
+    def length_px(self) -> float:
+        return max(self.window.width, self.window.height)

@@ -57,7 +57,7 @@ class Locator:
                 self._planner, _PLAN, task=task, state=state, answer=answer.ravel()
             )
             if refusal:
-                raise PhotoError(refusal)
+                raise PhotoError(refusal, "fault" if "not finite" in refusal else "count")
             if len(overview):
                 answer = self._guess(photo, overview[0])
             elif len(glances):

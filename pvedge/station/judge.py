@@ -55,6 +55,7 @@ class Judge:
         return Result(
             source="",
             verdict="retake",
+            cause="fault",
             reason=reason,
             tablets=(),
             threshold=inspector.manifest.thresholds.defective,

@@ -148,7 +148,7 @@ def _teachable(sightings: list[Sighting], defective: bool) -> list[Sighting]:
             raise PhotoError(SEVERAL)
     usable = [each for each in sure if not each.retake_reason(limits)]
     if not usable:
-        raise PhotoError(sure[0].retake_reason(limits) if sure else NO_TABLET)
+        raise PhotoError(str(sure[0].retake_reason(limits)) if sure else NO_TABLET)
     return usable
 
 
