@@ -1,0 +1,1 @@
+"""The scoreboard: pvedge's public API on every real set."""
