@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from pvedge.causes import Cause, Problem
+from pvedge.causes import Cause
 from pvedge.modelfile import Thresholds
 
 Verdict = Literal["defective", "retake", "review", "normal"]
@@ -20,24 +20,13 @@ class Decision(NamedTuple):
     reason: str | None = None
 
 
-def decide(
-    score: float, thresholds: Thresholds, *, picture: Problem | None = None, fragment: bool = False
-) -> Decision:
-    """One tablet's verdict."""
-    if picture:
-        return Decision("retake", *picture)
+def verdict_of(score: float, thresholds: Thresholds) -> Verdict:
+    """What the score alone says."""
     if not math.isfinite(score):
-        return Decision("retake", "fault", "the model gave no finite score: take the photo again")
-    if score >= thresholds.defective:
-        return Decision(
-            "defective", "damage", f"damage (score {score:.2f}, limit {thresholds.defective:.2f})"
-        )
-    if fragment:
-        return Decision("review", "fragment", "its outline is that of a broken piece")
-    if score >= thresholds.review:
-        limit = thresholds.defective
-        return Decision("review", "damage", f"possible damage (score {score:.2f}, limit {limit:.2f})")
-    return Decision("normal")
+        return "retake"
+    return (
+        "defective" if score >= thresholds.defective else "review" if score >= thresholds.review else "normal"
+    )
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -9,7 +9,9 @@ import msgspec
 
 from pvedge.backends import BACKENDS, obstacle
 from pvedge.files import StrPath
+from pvedge.judging.baseline_range import operating_range_of
 from pvedge.modelfile import Manifest, library_versions, load_model
+from pvedge.modelfile.operating_range import OperatingRange
 from pvedge.modelfile.training import Rows
 
 _FRAMINGS = {
@@ -27,13 +29,15 @@ class Description:
     model: str | None = None
     digest: str | None = None
     manifest: Manifest | None = None
+    operating_range: OperatingRange | None = None
+    """The one in force: the manifest's, or an estimate for a model of format 1."""
 
     def rows(self) -> Rows:
         """Names and texts, for a table."""
         if self.manifest:
             yield "model", f"{self.model} ({self.manifest.kind}, {self.manifest.precision})"
             yield "digest", str(self.digest)
-            yield from _manifest_rows(self.manifest)
+            yield from _manifest_rows(self.manifest, self.operating_range)
         else:
             yield "pvedge", library_versions()["pvedge"]
         for name, reason in self.backends.items():
@@ -43,7 +47,9 @@ class Description:
         """The description as `--json` prints it. Seen photos are counted, not listed."""
         if self.manifest is None:
             return {**library_versions(), "backends": self.backends}
-        fields = msgspec.to_builtins(msgspec.structs.replace(self.manifest, seen=()))
+        fields = msgspec.to_builtins(
+            msgspec.structs.replace(self.manifest, seen=(), operating_range=self.operating_range)
+        )
         known = {"model": self.model, "digest": self.digest, **fields, "seen": len(self.manifest.seen)}
         return known | {"backends": self.backends}
 
@@ -54,18 +60,24 @@ def describe(model: StrPath | None = None) -> Description:
         return Description({name: obstacle(name) for name in BACKENDS})
     loaded = load_model(model)
     backends = {name: obstacle(name, loaded) for name in BACKENDS}
-    return Description(backends, os.fspath(model), loaded.digest, loaded.manifest)
+    return Description(backends, os.fspath(model), loaded.digest, loaded.manifest, operating_range_of(loaded))
 
 
-def _manifest_rows(manifest: Manifest) -> Iterator[tuple[str, str]]:
+def _manifest_rows(manifest: Manifest, limits: OperatingRange | None) -> Iterator[tuple[str, str]]:
     geometry = manifest.geometry
     if manifest.labels:
         yield "labels", ", ".join(manifest.labels)
     yield "crop", f"{geometry.width} x {geometry.height} px; {_FRAMINGS[geometry.framing]}"
     records = (manifest.network, manifest.training, manifest.teaching, manifest.optimization)
-    for record in (manifest.thresholds, *records, manifest.baseline, *manifest.evidence):
+    for record in (manifest.thresholds, *records, manifest.baseline, manifest.detector, limits):
         if record:
             yield from record.rows()
+    if manifest.kind == "trained" and not manifest.detector:
+        yield "product check", "none: another product can come out normal"
+    if not limits:
+        yield "operating range", "none: a dim, soft or distant picture can come out normal"
+    for evidence in manifest.evidence:
+        yield from evidence.rows()
     if not manifest.evidence:
         yield "evidence", "none: measure on unseen photos with `pvedge evaluate --record`"
     yield "made with", ", ".join(f"{name} {version}" for name, version in manifest.versions.items())

@@ -8,19 +8,20 @@ from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
-import numpy as np
-
-from pvedge.backends import BackendInfo, Outputs, load_for_backend, open_backend
-from pvedge.decision import Decision, decide, worst
+from pvedge.backends import BackendInfo, load_for_backend
+from pvedge.decision import Decision, worst
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.files import StrPath
-from pvedge.imaging import Box, Photo, Pixels, Source, open_photo
+from pvedge.imaging import Box, Photo, Source, open_photo
 from pvedge.imaging.naming import source_name
 from pvedge.imaging.sources import Sources, each_source
+from pvedge.judging.baseline_range import operating_range_of
+from pvedge.judging.rules import Rules
+from pvedge.judging.scorer import Scored, Scorer
 from pvedge.locating import Locator
 from pvedge.locating.appearance import appearance
 from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
-from pvedge.modelfile import Manifest, Model
+from pvedge.modelfile import Model
 from pvedge.parallel import core_limit, ordered_map, sharing_cores, spread
 from pvedge.results import Result, Tablet
 
@@ -65,7 +66,8 @@ class Inspector:
             model = load_for_backend(model, backend)
         self.manifest = model.manifest
         self.digest = model.digest
-        self._backend = open_backend(model, backend, threads=threads)
+        self._rules = Rules(model.manifest, operating_range_of(model))
+        self._scorer = Scorer(model, backend, threads, measuring=self._rules.operating_range is not None)
         self._locator = Locator(model.locator, threads=threads)
         self._threads = threads
         self._closed = False
@@ -73,7 +75,7 @@ class Inspector:
     @property
     def backend(self) -> BackendInfo:
         """The backend, device and precision in use."""
-        return self._backend.info
+        return self._scorer.backend.info
 
     def inspect(
         self,
@@ -139,7 +141,7 @@ class Inspector:
     def close(self) -> None:
         """Free the backend."""
         self._closed = True
-        self._backend.close()
+        self._scorer.close()
 
     def __enter__(self) -> "Inspector":
         return self
@@ -153,45 +155,35 @@ class Inspector:
         count = math.ceil(len(sightings) / _BATCH)
         cuts = [len(sightings) * number // count for number in range(count)]
         batches = [sightings[start:stop] for start, stop in pairwise([*cuts, None])]
-        judged = spread(partial(self._judge_batch, photo), batches)
+        judged = spread(partial(self._score_batch, photo), batches)
         clock.lap_shared([own_clock for _, own_clock in judged])
-        return tuple(tablet for tablets, _ in judged for tablet in tablets)
+        scored = [each for batch, _ in judged for each in batch]
+        return tuple(map(self._tablet, scored, self._rules.decide(scored)))
 
-    def _judge_batch(self, photo: Photo, batch: list[Sighting]) -> tuple[list[Tablet], _Stopwatch]:
+    def _score_batch(self, photo: Photo, batch: list[Sighting]) -> tuple[list[Scored], _Stopwatch]:
         clock = _Stopwatch()
-        crops = clock.lap("crop", np.stack([each.crop(photo, self.manifest.geometry) for each in batch]))
-        outputs = clock.lap("score", self._backend.run(crops))
-        return [self._judge_tablet(each, crops[i], outputs, i) for i, each in enumerate(batch)], clock
+        crops = clock.lap("crop", [self._scorer.crop(photo, each) for each in batch])
+        return clock.lap("score", self._scorer.score(crops)), clock
 
-    def _judge_tablet(self, sighting: Sighting, crop: Pixels, outputs: Outputs, index: int) -> Tablet:
-        manifest = self.manifest
-        score = float(outputs.score[index])
-        verdict, cause, reason = tablet_verdict(score, sighting, manifest)
-        probabilities = None
-        if outputs.probabilities is not None and math.isfinite(score):
-            probabilities = dict(zip(manifest.labels, outputs.probabilities[index].tolist(), strict=True))
+    def _tablet(self, scored: Scored, decision: Decision) -> Tablet:
+        manifest, sighting, probabilities = self.manifest, scored.inputs.sighting, None
+        if scored.probabilities is not None and math.isfinite(scored.score):
+            probabilities = dict(zip(manifest.labels, scored.probabilities.tolist(), strict=True))
         return Tablet(
             box=sighting.box,
-            score=score if math.isfinite(score) else None,
-            verdict=verdict,
-            cause=cause,
-            reason=reason,
+            score=_if_finite(scored.score),
+            **decision._asdict(),
             probabilities=probabilities,
             window=sighting.window(manifest.geometry),
-            heat=outputs.heat[index].copy(),
+            heat=scored.heat,
             outline=sighting.located.outline if sighting.located else None,
-            appearance=appearance(sighting, crop, manifest.limits),
+            appearance=appearance(sighting, scored.inputs.crop, manifest.limits),
+            anomaly_score=_if_finite(scored.anomaly_score),
         )
 
 
-def tablet_verdict(score: float, sighting: Sighting, manifest: Manifest) -> Decision:
-    """One tablet's verdict and its reason, from its score and from what the locator saw."""
-    return decide(
-        score,
-        manifest.thresholds,
-        picture=sighting.problem(manifest.limits),
-        fragment=sighting.is_fragment(manifest.limits),
-    )
+def _if_finite(score: float | None) -> float | None:
+    return score if score is not None and math.isfinite(score) else None
 
 
 def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> Decision:

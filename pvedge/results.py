@@ -1,7 +1,5 @@
 """What an inspection gives back."""
 
-import cmath
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +10,7 @@ from pvedge.causes import Cause
 from pvedge.decision import Verdict
 from pvedge.imaging import Box, Window
 from pvedge.locating.appearance import Appearance
+from pvedge.locating.crops import hottest_point
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,22 +32,19 @@ class Tablet:
     outline: NDArray[np.float32] | None = field(repr=False, compare=False)
     appearance: Appearance | None = field(default=None, repr=False, compare=False)
     """What a station watches for drift."""
+    anomaly_score: float | None = None
+    """From a classifier's good-only detector: how unlike the normal photos the tablet is."""
 
     @property
     def peak(self) -> tuple[float, float]:
         """The point of the photo where the heat is highest."""
-        (rows, columns), window = self.heat.shape, self.window
-        row, column = divmod(int(self.heat.argmax()), columns)
-        offset = complex(
-            ((column + 0.5) / columns - 0.5) * window.width, ((row + 0.5) / rows - 0.5) * window.height
-        )
-        turned = offset * cmath.rect(1, math.radians(window.angle_deg))
-        return window.cx + turned.real, window.cy + turned.imag
+        return hottest_point(self.heat, self.window)
 
     def to_json(self) -> dict[str, Any]:
         """The tablet as `--json` prints it."""
         fields: dict[str, Any] = {"box": list(self.box), "score": self.score, "verdict": self.verdict}
         fields |= {"cause": self.cause, "reason": self.reason}
+        fields |= {} if self.anomaly_score is None else {"anomaly_score": self.anomaly_score}
         return fields | ({"probabilities": self.probabilities} if self.probabilities else {})
 
 

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.backends import Backend
-from pvedge.decision import Verdict, decide
+from pvedge.decision import Verdict, verdict_of
 from pvedge.imaging import Pixels
 from pvedge.imaging.store import CropStore
-from pvedge.inspector import tablet_verdict
 from pvedge.locating.crops import Sighting
 from pvedge.modelfile import Manifest, SeenImage
 
@@ -61,11 +60,11 @@ class Cases:
         return np.array([score_crop(backend, self.store[case.number]) for case in self.items])
 
     def verdict(self, case: Case, score: float | None = None) -> Verdict:
-        """What inspection would say at that score; by default at the validated model's."""
+        """The verdict at that score, by default the validated model's. No other check may hide a change."""
         score = case.score if score is None else score
-        if case.sighting is None:
-            return decide(score, self.manifest.thresholds)[0]
-        return tablet_verdict(score, case.sighting, self.manifest)[0]
+        verdict = verdict_of(score, self.manifest.thresholds)
+        broken = case.sighting is not None and case.sighting.is_fragment(self.manifest.limits)
+        return "review" if broken and verdict == "normal" else verdict
 
     def count(self, verdict: Verdict) -> int:
         """How many get that verdict from the validated model."""

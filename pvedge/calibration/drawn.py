@@ -3,17 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from pvedge.backends import Backend
 from pvedge.calibration.cases import Case, Cases, score_crop, spread
-from pvedge.drawing import DEFECTS, Sprite, damage
+from pvedge.drawing import DEFECTS, damage_in_picture
 from pvedge.imaging import Pixels
 from pvedge.locating.crops import in_crop
 
 _SEVERITIES = (1.0, 2.0, 3.0)
 _FEWEST_DRAWN = len(DEFECTS)
-_FEWEST_PIXELS = 16
 
 
 def drawn_defects(cases: Cases, reference: Backend, most: int) -> list[Case]:
@@ -40,18 +38,5 @@ def drawn_defects(cases: Cases, reference: Backend, most: int) -> list[Case]:
 def _damaged(cases: Cases, case: Case, kind: str, severity: float, rng: np.random.Generator) -> Pixels:
     crop, geometry = cases.store[case.number], cases.manifest.geometry
     assert case.sighting and case.sighting.located
-    size = (geometry.width, geometry.height)
-    mask = Image.new("L", size)
-    outline = in_crop(case.sighting.located.outline, case.sighting.window(geometry), size)
-    ImageDraw.Draw(mask).polygon(outline.ravel().tolist(), fill=255)
-    inside, box = np.asarray(mask) > 0, mask.getbbox()
-    if box is None or inside.sum() < _FEWEST_PIXELS:  # A speck in a large declared box.
-        return crop
-    x0, y0, x1, y1 = box
-    sprite = damage(Sprite(np.dstack([crop, np.asarray(mask)])[y0:y1, x0:x1]), kind, rng, severity)
-    # What a chip lays bare. Black is kept for what lies outside the outline of a `fitted` crop.
-    ground = np.median(crop[~inside], axis=0) if not inside.all() else np.zeros(3)
-    cover = sprite.rgba[..., 3:] / 255
-    painted = crop.copy()
-    painted[y0:y1, x0:x1] = (cover * sprite.rgba[..., :3] + (1 - cover) * ground).round().clip(min=1)
-    return np.where(inside[..., None], painted, crop)
+    window, size = case.sighting.window(geometry), (geometry.width, geometry.height)
+    return damage_in_picture(crop, in_crop(case.sighting.located.outline, window, size), kind, rng, severity)

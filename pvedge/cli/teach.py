@@ -40,7 +40,8 @@ def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **c
         note(f"Look at {name}: no other capsule shows this side. If it is damaged, teach again without it.")
     if lesson.two_colours:
         note("The tablets show two colours, and both will pass. If they are two products, teach again.")
-    print_facts([("model", str(output)), *lesson.manifest.thresholds.rows(), *lesson.teaching.rows()])
+    records = (lesson.manifest.thresholds, lesson.teaching, lesson.manifest.operating_range)
+    print_facts([("model", str(output)), *(row for each in records if each for row in each.rows())])
     for name in lesson.missed:
         note(
             f"Missed: {name} comes out normal. Photograph closer or add good tablets, or use `pvedge train`."

@@ -2,6 +2,7 @@
 
 from pvedge.drawing.defects import DEFECTS, crumb, damage, split
 from pvedge.drawing.layout import Placement, scatter
+from pvedge.drawing.overpainting import damage_in_picture
 from pvedge.drawing.photos import tablet_photo, tray_photo
 from pvedge.drawing.products import PRODUCTS, SHAPES, Product, draw_tablet
 from pvedge.drawing.scenes import Drawn, Light, Scene, compose
@@ -22,6 +23,7 @@ __all__ = [
     "compose",
     "crumb",
     "damage",
+    "damage_in_picture",
     "draw_surface",
     "draw_tablet",
     "scatter",

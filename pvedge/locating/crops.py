@@ -1,5 +1,6 @@
 """From a photo to the crops that a model scores: the one path of training, teaching and inspection."""
 
+import cmath
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -86,13 +87,19 @@ class Sighting:
 
     def crop(self, photo: Photo, geometry: Geometry) -> Pixels:
         """The graph's input for this tablet."""
+        return self.masked(self.sample(photo, geometry), geometry)
+
+    def sample(self, photo: Photo, geometry: Geometry) -> Pixels:
+        """The crop with nothing blacked out."""
         size = (geometry.width, geometry.height)
         if self._is_whole_box(geometry):
             return photo.squash(size, self.box)
-        window = self.window(geometry)
-        pixels = photo.sample(window, size)
+        return photo.sample(self.window(geometry), size)
+
+    def masked(self, pixels: Pixels, geometry: Geometry) -> Pixels:
+        """The graph's input, from the `sample`."""
         if geometry.framing == "fitted" and self.located:
-            return _blacked_out(pixels, window, self.located.outline)
+            return _blacked_out(pixels, self.window(geometry), self.located.outline)
         return pixels
 
     def _is_whole_box(self, geometry: Geometry) -> bool:
@@ -133,6 +140,17 @@ def in_crop(points: NDArray[np.float32], window: Window, size: tuple[int, int]) 
     cos, sin = math.cos(math.radians(window.angle_deg)), math.sin(math.radians(window.angle_deg))
     level = (points - (window.cx, window.cy)) @ np.array([[cos, -sin], [sin, cos]])
     return np.asarray(level * np.divide(size, (window.width, window.height)) + np.divide(size, 2))
+
+
+def hottest_point(heat: NDArray[np.float32], window: Window) -> tuple[float, float]:
+    """The point of the photo at which a heat map over `window` is highest."""
+    rows, columns = heat.shape
+    row, column = divmod(int(heat.argmax()), columns)
+    offset = complex(
+        ((column + 0.5) / columns - 0.5) * window.width, ((row + 0.5) / rows - 0.5) * window.height
+    )
+    turned = offset * cmath.rect(1, math.radians(window.angle_deg))
+    return window.cx + turned.real, window.cy + turned.imag
 
 
 def _box_window(box: Box) -> Window:

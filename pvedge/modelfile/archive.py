@@ -14,8 +14,8 @@ from msgspec import Meta, Struct
 from pvedge.errors import ModelError, first_line
 from pvedge.files import StrPath, atomic_write
 from pvedge.modelfile.external_data import has_external_data
-from pvedge.modelfile.manifest import FORMAT_VERSION, Manifest
-from pvedge.modelfile.model import Model, SelfTest
+from pvedge.modelfile.manifest import FORMAT_VERSION, Geometry, Manifest
+from pvedge.modelfile.model import DetectorGraph, Model, SelfTest
 from pvedge.zips import BOUNDED_METHODS, DAMAGE, read_member, unpacked_bytes
 
 MANIFEST = "manifest.json"
@@ -23,6 +23,9 @@ SEAL = "manifest.sha256"
 GRAPH = "graph.onnx"
 CROPS = "self-test.rgb"
 WEIGHTS = "weights.safetensors"
+MEASURES = "measures.onnx"
+DETECTOR_GRAPH = "detector/graph.onnx"
+DETECTOR_CROPS = "detector/self-test.rgb"
 LOCATOR = "locator/"
 _LOCATOR_GRAPH = re.compile(LOCATOR + "[a-z]+")
 
@@ -42,6 +45,7 @@ class _Contents(Struct):
 
     members: dict[str, str]
     self_test_scores: Annotated[tuple[float, ...], Meta(min_length=1)]
+    detector_self_test_scores: tuple[float, ...] = ()
 
 
 def save_model(model: Model, path: StrPath) -> None:
@@ -50,9 +54,17 @@ def save_model(model: Model, path: StrPath) -> None:
     members |= {LOCATOR + name: graph for name, graph in model.locator.items()}
     if model.weights is not None:
         members[WEIGHTS] = model.weights
-    if not np.isfinite(model.self_test.scores).all():
+    if model.measures is not None:
+        members[MEASURES] = model.measures
+    if model.detector:
+        members |= {
+            DETECTOR_GRAPH: model.detector.graph,
+            DETECTOR_CROPS: model.detector.self_test.crops.tobytes(),
+        }
+    scores = (model.self_test.scores, model.detector.self_test.scores if model.detector else ())
+    if not np.isfinite(np.concatenate(scores)).all():
         raise ModelError(f"{path} was not written: the model's scores are not finite; make it again")
-    contents = _Contents({name: _sha256(data) for name, data in members.items()}, model.self_test.scores)
+    contents = _Contents({name: _sha256(data) for name, data in members.items()}, *scores)
     parts = (_Version(FORMAT_VERSION), contents, model.manifest)
     fields = {key: value for part in parts for key, value in msgspec.structs.asdict(part).items()}
     manifest = msgspec.json.format(msgspec.json.encode(fields), indent=1)
@@ -106,11 +118,24 @@ def _read(archive: zipfile.ZipFile, keep_weights: bool) -> Model:
         for name, sha256 in contents.members.items()
     }
     locator = {name.removeprefix(LOCATOR): data for name, data in members.items() if name.startswith(LOCATOR)}
-    if any(map(has_external_data, (members[GRAPH], *locator.values()))):
+    graphs = (data for name, data in members.items() if name.endswith(".onnx"))
+    if any(map(has_external_data, (*graphs, *locator.values()))):
         raise ValueError("a graph takes its weights from another file")
-    shape = (len(contents.self_test_scores), manifest.geometry.height, manifest.geometry.width, 3)
-    self_test = SelfTest(np.frombuffer(members[CROPS], np.uint8).reshape(shape), contents.self_test_scores)
-    return Model(manifest, members[GRAPH], locator, self_test, members.get(WEIGHTS) or None)
+    self_test, detector = _self_test(members[CROPS], contents.self_test_scores, manifest.geometry), None
+    if manifest.detector:
+        crops, scores = members[DETECTOR_CROPS], contents.detector_self_test_scores
+        detector = DetectorGraph(
+            members[DETECTOR_GRAPH], _self_test(crops, scores, manifest.detector.geometry)
+        )
+    weights = members.get(WEIGHTS) or None
+    return Model(manifest, members[GRAPH], locator, self_test, weights, members.get(MEASURES), detector)
+
+
+def _self_test(crops: bytes, scores: tuple[float, ...], geometry: Geometry) -> SelfTest:
+    if not scores:
+        raise ValueError("a graph has no self-test")
+    shape = (len(scores), geometry.height, geometry.width, 3)
+    return SelfTest(np.frombuffer(crops, np.uint8).reshape(shape), scores)
 
 
 def _sealed_manifest(archive: zipfile.ZipFile) -> bytes:
@@ -126,8 +151,9 @@ def _sealed_manifest(archive: zipfile.ZipFile) -> bytes:
 def _check_names(archive: zipfile.ZipFile, contents: _Contents) -> None:
     if sorted(archive.namelist()) != sorted([MANIFEST, SEAL, *contents.members]):
         raise ValueError("its members are not those that the manifest lists")
+    known = (GRAPH, CROPS, WEIGHTS, MEASURES, DETECTOR_GRAPH, DETECTOR_CROPS)
     for name in contents.members:
-        if name not in (GRAPH, CROPS, WEIGHTS) and not _LOCATOR_GRAPH.fullmatch(name):
+        if name not in known and not _LOCATOR_GRAPH.fullmatch(name):
             raise ValueError(f"{name!r} does not belong in it")
     if not {GRAPH, CROPS} <= contents.members.keys():
         raise ValueError(f"it lacks {GRAPH} or {CROPS}")

@@ -7,11 +7,12 @@ from msgspec import Meta, Struct
 from pvedge.modelfile.baseline import Baseline
 from pvedge.modelfile.evidence import Evidence
 from pvedge.modelfile.limits import Limits, Share
+from pvedge.modelfile.operating_range import OperatingRange
 from pvedge.modelfile.optimization import Optimization
 from pvedge.modelfile.teaching import Teaching
 from pvedge.modelfile.training import Network, Rows, Training
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Precision = Literal["fp32", "fp16", "bf16", "int8"]
 Side = Annotated[int, Meta(ge=16, le=2048)]
@@ -56,6 +57,19 @@ class Thresholds(Struct, frozen=True, kw_only=True):
 PAPER_THRESHOLDS = Thresholds(defective=0.40, review=0.30, origin="the PharmaVision paper")
 
 
+class Detector(Struct, frozen=True, kw_only=True):
+    """A classifier's good-only detector. A tablet whose anomaly score reaches `threshold` is never normal."""
+
+    geometry: Geometry
+    threshold: Share
+    good_tablets: int
+
+    def rows(self) -> Rows:
+        """Names and texts, for a table."""
+        learnt = f"learnt from {self.good_tablets:,} normal tablets"
+        yield "product check", f"{learnt}; review from an anomaly score of {self.threshold:.3f}"
+
+
 class SeenImage(Struct, frozen=True, kw_only=True):
     """A photo that shaped the model, and so cannot measure it."""
 
@@ -82,6 +96,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     teaching: Teaching | None = None
     baseline: Baseline | None = None
     """None for an imported checkpoint, which comes without photos."""
+    operating_range: OperatingRange | None = None
+    detector: Detector | None = None
     backend: str | None = None
     """The backend that `optimize` chose, which `auto` then takes."""
     recheck_margin: Annotated[float, Meta(ge=0)] | None = None

@@ -1,7 +1,7 @@
 """A model in memory."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge.modelfile.manifest import Manifest
+from pvedge.modelfile.manifest import Manifest, Thresholds
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,14 @@ class SelfTest:
 
 
 @dataclass(frozen=True, eq=False)
+class DetectorGraph:
+    """The graph of a classifier's good-only detector. It has a taught model's signature, and stays FP32."""
+
+    graph: bytes = field(repr=False)
+    self_test: SelfTest
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     """The contents of a model file.
 
@@ -42,8 +50,15 @@ class Model:
     self_test: SelfTest
     weights: bytes | None = field(default=None, repr=False)
     """safetensors, for a trained model that was loaded with them."""
+    measures: bytes | None = field(default=None, repr=False)
+    """The graph whose outputs the manifest's operating range bounds."""
+    detector: DetectorGraph | None = None
 
     def __post_init__(self) -> None:
+        if (self.manifest.detector is None) != (self.detector is None):
+            raise ValueError("its detector is incomplete")
+        if self.manifest.operating_range and not self.measures:
+            raise ValueError("its operating range lacks the graph that measures it")
         # However a model is loaded or changed, it holds no evidence that was measured on another.
         current = tuple(each for each in self.manifest.evidence if each.digest == self.digest)
         if current != self.manifest.evidence:
@@ -57,7 +72,32 @@ class Model:
         rules = (manifest.geometry, manifest.limits, thresholds.defective, thresholds.review)
         margin = () if manifest.recheck_margin is None else (manifest.recheck_margin,)
         deciders = (graphs, manifest.precision, *rules, *margin)
-        return hashlib.sha256(msgspec.json.encode(deciders, order="sorted")).hexdigest()
+        return hashlib.sha256(msgspec.json.encode((*deciders, *self._checks()), order="sorted")).hexdigest()
+
+    def detector_model(self) -> "Model | None":
+        """The detector as a taught model of its own, for a backend to run."""
+        record, detector = self.manifest.detector, self.detector
+        if record is None or detector is None:
+            return None
+        manifest = Manifest(
+            kind="taught",
+            labels=(),
+            geometry=record.geometry,
+            thresholds=Thresholds(
+                defective=1.0, review=record.threshold, origin="a classifier's normal photos"
+            ),
+            limits=self.manifest.limits,
+            precision="fp32",
+            versions=self.manifest.versions,
+        )
+        return Model(manifest, detector.graph, self.locator, detector.self_test)
+
+    def _checks(self) -> Iterator[object]:
+        if (limits := self.manifest.operating_range) and self.measures:
+            graph = hashlib.sha256(self.measures).hexdigest()
+            yield graph, limits.bounds, limits.usual, limits.colour, limits.size_tolerance
+        if (record := self.manifest.detector) and self.detector:
+            yield hashlib.sha256(self.detector.graph).hexdigest(), record.geometry, record.threshold
 
     def _locator_graphs(self) -> list[bytes]:
         return [self.locator[name] for name in sorted(self.locator)]

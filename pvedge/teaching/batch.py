@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pvedge.datasets import Sample
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.imaging import Photo, Pixels, Source
 from pvedge.imaging.fingerprint import fingerprint
 from pvedge.imaging.naming import open_hashed, source_name
 from pvedge.locating import Locator
 from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
+from pvedge.locating.measures import Measures, Meter
 from pvedge.modelfile import Geometry, Limits
 from pvedge.parallel import core_limit, ordered_map
 from pvedge.progress import track
@@ -38,6 +40,14 @@ class Specimen:
     fault: str | None
     place: tuple[float, float]
     """Its corner, as shares of the photo's sides."""
+    measures: Measures
+    """Empty if nothing was located."""
+    source: Source | Sample
+
+    @property
+    def whole(self) -> bool:
+        """Whether it is well photographed, and no broken piece."""
+        return not (self.fault or self.sighting.is_fragment(LIMITS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +65,7 @@ class Shot:
 class _Look:
     """A decoded photo and its tablets, before the shape of their crops is known."""
 
+    source: Source | Sample
     photo: Photo
     sha256: str
     sightings: list[Sighting]
@@ -67,17 +78,20 @@ class _Look:
             if each.located and not (each.retake_reason(LIMITS) or each.is_fragment(LIMITS))
         ]
 
-    def shot(self, name: str, geometry: Geometry) -> Shot:
-        specimens = tuple(
-            Specimen(
-                name if len(self.sightings) == 1 else f"{name} #{number} at {list(each.box)}",
-                each,
-                each.crop(self.photo, geometry),
-                each.retake_reason(LIMITS),
-                (each.box[0] / self.photo.width, each.box[1] / self.photo.height),
+    def shot(self, name: str, geometry: Geometry, meter: Meter) -> Shot:
+        def specimen(number: int, sighting: Sighting) -> Specimen:
+            pixels, located = sighting.sample(self.photo, geometry), sighting.located
+            return Specimen(
+                name if len(self.sightings) == 1 else f"{name} #{number} at {list(sighting.box)}",
+                sighting,
+                sighting.masked(pixels, geometry),
+                sighting.retake_reason(LIMITS),
+                (sighting.box[0] / self.photo.width, sighting.box[1] / self.photo.height),
+                meter.measure(self.photo, located, pixels) if located else {},
+                self.source,
             )
-            for number, each in enumerate(self.sightings, 1)
-        )
+
+        specimens = tuple(specimen(*each) for each in enumerate(self.sightings, 1))
         return Shot(name, specimens, None if specimens else NO_TABLET, self.sha256, fingerprint(self.photo))
 
 
@@ -90,20 +104,21 @@ class Gatherer:
     threads: int | None
     progress: bool
 
-    def gather(self, sources: Sequence[Source]) -> tuple[Geometry, list[Shot]]:
-        """The product's geometry, and every photo's crops in it."""
+    def gather(
+        self, sources: Sequence[Source | Sample], known: Geometry | None = None
+    ) -> tuple[Geometry, list[Shot]]:
+        """The product's geometry, unless that is `known`, and every photo's crops in it."""
         _check_size(len(sources), "photos")
-        locator = Locator(threads=1)
-        early = self._first_looks(sources, locator)
+        locator, meter = Locator(threads=1), Meter()
+        early = {} if known else self._first_looks(sources, locator)
         sizes = [size for look in early.values() for size in look.whole_sizes()]
-        geometry = _geometry_for(*np.median(sizes or [(1, 1)], axis=0))
+        geometry = known or _geometry_for(*np.median(sizes or [(1, 1)], axis=0))
 
         def shoot(index: int) -> Shot:
-            name = source_name(sources[index])
-            if not isinstance(sources[index], str | os.PathLike):
-                name = f"{name[:-1]} {index + 1}>"
+            name = _name(sources[index], index)
             try:
-                return (early.pop(index, None) or self._look(sources[index], locator)).shot(name, geometry)
+                look = early.pop(index, None) or self._look(sources[index], locator)
+                return look.shot(name, geometry, meter)
             except PhotoError as error:
                 return Shot(name, fault=str(error))
 
@@ -115,7 +130,11 @@ class Gatherer:
             _check_size(tablets, "tablets")
         return geometry, shots
 
-    def _first_looks(self, sources: Sequence[Source], locator: Locator) -> dict[int, _Look]:
+    def open(self, source: Source | Sample) -> tuple[Photo, str]:
+        """The photo and its hash."""
+        return open_hashed(source.read() if isinstance(source, Sample) else source, self.bit_depth)
+
+    def _first_looks(self, sources: Sequence[Source | Sample], locator: Locator) -> dict[int, _Look]:
         """A few photos that show the product's shape, by index. Full-size photos cannot all be kept."""
         looks = {}
         for index in np.random.default_rng(0).permutation(len(sources)).tolist():
@@ -127,9 +146,21 @@ class Gatherer:
                 break
         return looks
 
-    def _look(self, source: Source, locator: Locator) -> _Look:
-        photo, sha256 = open_hashed(source, self.bit_depth)
-        return _Look(photo, sha256, sight(photo, locator, self.view))
+    def _look(self, source: Source | Sample, locator: Locator) -> _Look:
+        photo, sha256 = self.open(source)
+        return _Look(source, photo, sha256, sight(photo, locator, self.view))
+
+
+def whole_tablets(shots: Sequence[Shot]) -> list[Specimen]:
+    """The tablets that can be compared."""
+    return [each for shot in shots for each in shot.specimens if each.whole]
+
+
+def _name(source: Source | Sample, index: int) -> str:
+    if isinstance(source, Sample):
+        return source.name
+    name = source_name(source)
+    return name if isinstance(source, str | os.PathLike) else f"{name[:-1]} {index + 1}>"
 
 
 def _check_size(count: int, things: str) -> None:

@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -10,32 +9,30 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
 from pvedge.datasets import NORMAL
 from pvedge.errors import PvedgeError
 from pvedge.files import StrPath, check_writable
-from pvedge.imaging import Box, Pixels
+from pvedge.imaging import Box, Source
 from pvedge.imaging.sources import Sources, each_source
-from pvedge.locating import embedded_graphs
 from pvedge.locating.appearance import appearance, baseline_of
 from pvedge.locating.crops import View
 from pvedge.modelfile import (
-    Geometry,
     Manifest,
     Model,
     SeenImage,
-    SelfTest,
-    Thresholds,
-    library_versions,
     save_model,
 )
 from pvedge.modelfile.teaching import Teaching
+from pvedge.spacing import evenly
 from pvedge.teaching.admission import admit, check_count, good_sources
 from pvedge.teaching.bank import Bank
-from pvedge.teaching.batch import LIMITS, Gatherer, Shot
-from pvedge.teaching.features import extract
+from pvedge.teaching.batch import LIMITS, Gatherer, Shot, Specimen, whole_tablets
+from pvedge.teaching.features import Features, Mask, extract
 from pvedge.teaching.graphs import as_score, taught_graph
-from pvedge.teaching.survey import FEWEST_PEERS, survey
+from pvedge.teaching.operating_range import with_operating_range
+from pvedge.teaching.packaging import taught_model
+from pvedge.teaching.range_trial import GOOD_PROBES, REAL_DEFECTS
+from pvedge.teaching.survey import FEWEST_PEERS, Survey, survey
 from pvedge.teaching.thresholds import Trial, flagged, from_good, try_on_defects
 
 UNLIKE = "unlike the others: damaged, another product, or the only one that shows this face"
@@ -89,7 +86,7 @@ def teach(
     typical = specimens[int(found.distances.argmin())].crop
     # A rolled capsule's score would lift the threshold above real defects.
     thresholds = from_good(np.sort(as_score(found.distances[kept & ~found.rolled])))
-    model = _model(graph, geometry, thresholds, typical, shots)
+    model = taught_model(graph, geometry, thresholds, typical)
     trial = (
         try_on_defects(model, bad_sources, gatherer, good_scores)
         if bad_sources
@@ -102,15 +99,18 @@ def teach(
         defective_photos=len(trial.seen),
         defective_caught=len(trial.seen) - len(trial.missed),
     )
-    seen = (*model.manifest.seen, *trial.seen)
+    seen = (*_seen(shots), *trial.seen)
     looks = (appearance(each.sighting, each.crop, LIMITS) for each in compress(specimens, kept))
     baseline = baseline_of(looks, teaching.good_scores)
     manifest = msgspec.structs.replace(
         model.manifest, thresholds=trial.thresholds, teaching=teaching, baseline=baseline, seen=seen
     )
-    save_model(replace(model, manifest=manifest), output)
+    model = _with_range(
+        replace(model, manifest=manifest), features, found, kept, specimens, bad_sources, gatherer
+    )
+    save_model(model, output)
     doubtful = tuple(each.name for each in compress(specimens, kept & found.rolled))
-    return Lesson(manifest, teaching, (*left_out, *trial.unusable), doubtful, trial.missed, two_colours)
+    return Lesson(model.manifest, teaching, (*left_out, *trial.unusable), doubtful, trial.missed, two_colours)
 
 
 def _check_output(output: StrPath) -> None:
@@ -121,34 +121,30 @@ def _check_output(output: StrPath) -> None:
         raise PvedgeError(f"{output} is not a model, and would be overwritten: choose another name")
 
 
-def _model(
-    graph: bytes, geometry: Geometry, thresholds: Thresholds, crop: Pixels, shots: Sequence[Shot]
+def _with_range(
+    model: Model,
+    features: Features,
+    found: Survey,
+    kept: Mask,
+    specimens: Sequence[Specimen],
+    defective: Sequence[Source],
+    gatherer: Gatherer,
 ) -> Model:
-    manifest = Manifest(
-        kind="taught",
-        labels=(),
-        geometry=geometry,
-        thresholds=thresholds,
-        limits=LIMITS,
-        precision="fp32",
-        versions=library_versions("onnx"),
-        seen=tuple(_seen(shots)),
+    """A few ordinary tablets are tried on a bank that is built without them."""
+    members = np.flatnonzero(kept)
+    count = int(np.clip(len(members) // 4, 1, GOOD_PROBES))
+    ordinary = members[np.argsort(found.distances[members])][(len(members) - count) // 2 :][:count]
+    others = kept & ~np.isin(np.arange(len(kept)), ordinary)
+    graph, manifest = taught_graph(features, Bank.of(features, others), found.weights), model.manifest
+    _, bad_shots = gatherer.gather(evenly(defective, REAL_DEFECTS), manifest.geometry)
+    return with_operating_range(
+        model,
+        list(compress(specimens, kept)),
+        gatherer,
+        held_out=[specimens[index] for index in sorted(ordinary)],
+        defective=whole_tablets(bad_shots),
+        stand_in=taught_model(graph, manifest.geometry, manifest.thresholds, specimens[ordinary[0]].crop),
     )
-    crops = np.stack(list(_test_crops(crop)))
-    model = Model(manifest, graph, embedded_graphs(), SelfTest(crops, ()))
-    with closing(OnnxRuntimeBackend(model, threads=1)) as backend:
-        scores = backend.run(crops).score
-    return replace(model, self_test=SelfTest.choose(crops, scores, manifest.thresholds.defective))
-
-
-def _test_crops(crop: Pixels) -> Iterator[Pixels]:
-    """A good crop with ever stronger marks, for self-test scores on both sides of the threshold."""
-    y, x = crop.shape[0] // 2, crop.shape[1] // 3
-    for strength in (0, 0.1, 0.2, 0.4, 1):
-        marked = crop.copy()
-        spot = marked[y - 5 : y + 5, x - 5 : x + 5]
-        spot[:] = spot + strength * (np.where(spot < 128, 255, 1) - spot)
-        yield marked
 
 
 def _seen(shots: Sequence[Shot]) -> Iterator[SeenImage]:

@@ -53,7 +53,7 @@ def survey(features: Features, trusted: Mask, threads: int | None) -> Survey:
 
     A tablet that is not `trusted` is in no bank, and never meets the trusted one before it.
     """
-    capsules = features.grid[1] >= _CAPSULE_ASPECT * features.grid[0]
+    capsules = _are_capsules(features)
     few_capsules = capsules and trusted.sum() < _EVERY_SIDE_FROM
     peers = trusted
     for rounds_left in reversed(range(_MOST_ROUNDS)):
@@ -67,6 +67,17 @@ def survey(features: Features, trusted: Mask, threads: int | None) -> Survey:
             break
         peers = remaining
     return Survey(distances, cells.reshape(-1, *features.grid), limit, peers, rolled, weights)
+
+
+def cross_validate(features: Features, threads: int | None) -> tuple[Floats, Floats]:
+    """The `distances` and `weights` of tablets that are all known to be good, even if of many products."""
+    _, cues = _against_peers(features, np.ones(len(features.tablets), bool), threads)
+    weights = _weights(cues, _limit(cues[:, 0]), _are_capsules(features), trimmed=False)
+    return (cues * weights).max(axis=1), weights
+
+
+def _are_capsules(features: Features) -> bool:
+    return features.grid[1] >= _CAPSULE_ASPECT * features.grid[0]
 
 
 def _against_peers(features: Features, peers: Mask, threads: int | None) -> tuple[Floats, Floats]:
@@ -101,7 +112,7 @@ def _alone_in_showing_a_side(face_gaps: Floats, distances: Floats) -> Mask:
     return np.asarray((face_gaps > _OTHER_SIDE_GAP) & (ratios > 1) & (ratios < _OTHER_SIDE_RATIO))
 
 
-def _weights(cues: Floats, limit: float, capsules: bool) -> Floats:
+def _weights(cues: Floats, limit: float, capsules: bool, *, trimmed: bool = True) -> Floats:
     """Each cue has a room of its own, so that a noisy one does not raise the threshold for the others.
 
     A tablet at the end of a room is as far off as the worst spot of any good one, and so is not normal.
@@ -109,7 +120,7 @@ def _weights(cues: Floats, limit: float, capsules: bool) -> Floats:
     spots, gaps = cues[:, 0], cues[:, 1:]
     face = _LEAST_ROLLED_FACE_ROOM if capsules else _LEAST_FACE_ROOM
     least = np.array([face, _LEAST_AREA_ROOM, _LEAST_BOX_ROOM, *[_LEAST_TINT_ROOM] * 3])
-    usual = gaps * (gaps <= 2 * np.maximum(np.quantile(gaps, 0.75, axis=0), least))
+    usual = gaps * (gaps <= 2 * np.maximum(np.quantile(gaps, 0.75, axis=0), least)) if trimmed else gaps
     # The fewer the tablets, the further the next may lie beyond them.
     rooms = np.maximum((1.2 + 2 / len(gaps)) * usual.max(axis=0), least)
     bar = max(spots[spots < limit].max(), _LEAST_BAR * np.median(spots))

@@ -13,16 +13,19 @@ import torch
 
 from pvedge.datasets import Splits
 from pvedge.errors import PvedgeError
+from pvedge.evaluation.observing import Setup
 from pvedge.imaging import Pixels
 from pvedge.imaging.store import crop_store
 from pvedge.locating.appearance import baseline_of
-from pvedge.modelfile import library_versions, save_model
+from pvedge.modelfile import Model, library_versions, save_model
 from pvedge.modelfile.training import Training, Validation
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
 from pvedge.networks.classifier import Classifier
 from pvedge.networks.hardware import choose_device, device_name, fastest_precision, seeded, torch_threads
 from pvedge.networks.pretrained import pretrained_classifier
 from pvedge.progress import progress_bar, waiting
+from pvedge.teaching.batch import Gatherer
+from pvedge.teaching.detector import with_checks
 from pvedge.training.checkpoint import Checkpoint
 from pvedge.training.distillation import Teacher
 from pvedge.training.examples import Examples, Prepared, prepare
@@ -61,6 +64,8 @@ def _run(job: Job, splits: Splits, reporter: Reporter, teacher: Teacher | None) 
                 model = package(
                     trainer.kept_classifier(), labels.names, data.geometry, _checked_crops(data.val)
                 )
+    if not job.settings.paper:
+        model = _with_checks(model, data, job.setup, reporter)
     validation, good_scores = validate(model, data.splits.val, job.setup, reporter)
     training = _record(job, data, trainer, validation)
     baseline = baseline_of(data.good_appearances, good_scores)
@@ -71,6 +76,18 @@ def _run(job: Job, splits: Splits, reporter: Reporter, teacher: Teacher | None) 
     save_model(model, job.output)
     checkpoint.remove()
     return TrainingResult(model, training, tuple(reporter.notes))
+
+
+def _with_checks(model: Model, data: Prepared, setup: Setup, reporter: Reporter) -> Model:
+    gatherer = Gatherer(setup.view, setup.bit_depth, setup.threads, setup.progress)
+    checked = with_checks(
+        model, data.trained_on, data.splits.val, gatherer, len(data.train) / len(data.trained_on)
+    )
+    if checked.detector is None:
+        reporter.note(
+            ["The normal photos show no two whole tablets, so the model cannot tell another product."]
+        )
+    return checked
 
 
 def _new_classifier(job: Job, labels: Labels) -> Classifier:

@@ -1,0 +1,51 @@
+"""A photo has no scale, but the tablets in it share one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pvedge.causes import Problem
+from pvedge.locating.located import Located
+
+LEAST_SIZE_TOLERANCE = 0.12
+"""In the natural logarithm of length. A camera tilted by 25 degrees moves neighbours about half as far."""
+
+_NEIGHBOURS = 5  # Near ones only, as perspective changes the scale across a tray.
+_OUTLINE_ERROR_PX = 3
+_MEDIANS_TOLERATED = 4
+
+
+def size_problems(tablets: Sequence[Located], tolerance: float) -> list[Problem | None]:
+    """For each whole tablet of one photo: whether its length disagrees with most of its neighbours'."""
+    return [
+        _size_problem(float(np.exp(gap)))
+        if abs(gap) > max(tolerance, _OUTLINE_ERROR_PX / tablet.length_px)
+        else None
+        for tablet, gap in zip(tablets, _size_gaps(tablets), strict=True)
+    ]
+
+
+def size_tolerance(photos: Sequence[Sequence[Located]]) -> float:
+    """What the good tablets of these photos need. It is wider than the least only if sizes really vary."""
+    gaps = [abs(gap) for tablets in photos if len(tablets) > 2 for gap in _size_gaps(tablets)]
+    return round(max(LEAST_SIZE_TOLERANCE, _MEDIANS_TOLERATED * float(np.median(gaps or [0]))), 3)
+
+
+def _size_gaps(tablets: Sequence[Located]) -> NDArray[np.float64]:
+    """The logarithm of each tablet's length over that of a neighbour: the one whose gap is the median."""
+    if len(tablets) < 2:
+        return np.zeros(len(tablets))
+    places = np.array([complex(each.window.cx, each.window.cy) for each in tablets])
+    logs = np.log([each.length_px for each in tablets])
+    distances = np.abs(places[:, None] - places)
+    np.fill_diagonal(distances, np.inf)
+    count = min(_NEIGHBOURS, len(tablets) - 1)
+    gaps = logs[:, None] - logs[np.argsort(distances, axis=1, kind="stable")[:, :count]]
+    middle = np.argsort(np.abs(gaps), axis=1, kind="stable")[:, (count - 1) // 2]
+    return np.asarray(gaps[np.arange(len(tablets)), middle])
+
+
+def _size_problem(ratio: float) -> Problem:
+    difference = f"{1 - ratio:.0%} shorter" if ratio < 1 else f"{ratio - 1:.0%} longer"
+    return Problem("size", f"{difference} than the tablets beside it")

@@ -1,0 +1,67 @@
+"""What lets a classifier know its product and its pictures: a good-only detector, and an operating range."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
+from pvedge.datasets import Sample
+from pvedge.modelfile import Model
+from pvedge.modelfile.manifest import Detector
+from pvedge.modelfile.model import DetectorGraph
+from pvedge.spacing import evenly
+from pvedge.teaching.bank import Bank
+from pvedge.teaching.batch import Gatherer, Specimen, whole_tablets
+from pvedge.teaching.features import extract
+from pvedge.teaching.graphs import as_score, taught_graph
+from pvedge.teaching.operating_range import with_operating_range
+from pvedge.teaching.packaging import taught_model
+from pvedge.teaching.range_trial import REAL_DEFECTS
+from pvedge.teaching.survey import cross_validate
+from pvedge.teaching.thresholds import from_good
+
+_LEARNT_TABLETS = 400  # The bank has a fixed size, and gains little from more.
+_VALIDATION_TABLETS = 100
+_PASSING_SHARE = 0.9  # Of the good validation tablets, at the least.
+
+
+def with_checks(
+    model: Model, train: Sequence[Sample], val: Sequence[Sample], gatherer: Gatherer, tablets_a_photo: float
+) -> Model:
+    """A classifier with a detector of the normal `train` photos, and with a range measured on `val`.
+
+    It comes back as it was if the locator sees fewer than two good tablets.
+    """
+
+    def photos(samples: Sequence[Sample], defective: bool, tablets: int) -> list[Sample]:
+        own = [each for each in samples if each.defective == defective]
+        return evenly(own, max(round(tablets / tablets_a_photo), 1))
+
+    geometry, shots = gatherer.gather(photos(train, False, _LEARNT_TABLETS))
+    learnt = whole_tablets(shots)
+    if len(learnt) < 2:
+        return model
+    held_out, defective = (
+        whole_tablets(gatherer.gather(each, geometry)[1])
+        for each in (photos(val, False, _VALIDATION_TABLETS), photos(val, True, REAL_DEFECTS))
+    )
+    features = extract([each.crop for each in learnt], gatherer.threads, gatherer.progress)
+    distances, weights = cross_validate(features, gatherer.threads)
+    graph = taught_graph(features, Bank.of(features, np.ones(len(learnt), bool)), weights)
+    thresholds = from_good(np.sort(as_score(distances)))
+    taught = taught_model(graph, geometry, thresholds, learnt[int(distances.argmin())].crop)
+    # Photos of one tablet vouch for each other across the folds. Validation tablets are other tablets.
+    threshold = max(thresholds.review, _passing_score(taught, held_out))
+    record = Detector(geometry=geometry, threshold=threshold, good_tablets=len(learnt))
+    manifest = msgspec.structs.replace(model.manifest, detector=record)
+    model = replace(model, manifest=manifest, detector=DetectorGraph(graph, taught.self_test))
+    return with_operating_range(model, [*learnt, *held_out], gatherer, held_out=held_out, defective=defective)
+
+
+def _passing_score(taught: Model, tablets: Sequence[Specimen]) -> float:
+    with closing(OnnxRuntimeBackend(taught, threads=None)) as backend:
+        scores = [backend.run(each.crop[None]).score[0] for each in tablets]
+    return float(np.quantile(scores or [0], _PASSING_SHARE))

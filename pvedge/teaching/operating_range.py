@@ -1,0 +1,60 @@
+"""Giving a model its operating range."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import msgspec
+
+from pvedge.locating.measures import embedded_measures_graph
+from pvedge.locating.neighbours import size_tolerance
+from pvedge.modelfile import Model
+from pvedge.parallel import ordered_map
+from pvedge.spacing import evenly
+from pvedge.teaching.batch import Gatherer, Specimen
+from pvedge.teaching.probes import Probe
+from pvedge.teaching.range_fitting import fit_range
+from pvedge.teaching.range_trial import GOOD_PROBES, REAL_DEFECTS, try_degradations
+
+
+def with_operating_range(
+    model: Model,
+    good: Sequence[Specimen],
+    gatherer: Gatherer,
+    *,
+    held_out: Sequence[Specimen],
+    defective: Sequence[Specimen],
+    stand_in: Model | None = None,
+) -> Model:
+    """`good` are all good tablets, of which `held_out` were not learnt.
+
+    If `model` did learn them, `stand_in` is the same model made without them.
+    """
+    manifest = model.manifest
+    geometries = [manifest.geometry, *([manifest.detector.geometry] if manifest.detector else [])]
+
+    def cut(tablets: Sequence[Specimen]) -> list[Probe]:
+        photo = gatherer.open(tablets[0].source)[0]
+        return [Probe.cut(photo, each.sighting, geometries) for each in tablets]
+
+    def probes(tablets: Sequence[Specimen], most: int) -> list[Probe]:
+        photos = ordered_map(cut, _by_photo(evenly(tablets, most)), gatherer.threads)
+        return [probe for each in photos for probe in each]
+
+    trial = try_degradations(
+        stand_in or model,
+        probes(held_out, GOOD_PROBES),
+        probes(defective, REAL_DEFECTS),
+        gatherer.threads,
+        gatherer.progress,
+    )
+    located = [
+        [each.sighting.located for each in photo if each.sighting.located] for photo in _by_photo(good)
+    ]
+    limits = fit_range([each.measures for each in good], trial, geometries[-1], size_tolerance(located))
+    manifest = msgspec.structs.replace(manifest, operating_range=limits)
+    return replace(model, manifest=manifest, measures=embedded_measures_graph())
+
+
+def _by_photo(tablets: Sequence[Specimen]) -> list[list[Specimen]]:
+    return [list(group) for _, group in groupby(tablets, lambda each: id(each.source))]

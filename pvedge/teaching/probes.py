@@ -1,0 +1,79 @@
+"""Tablets cut out of their photos, to be damaged and degraded on trial."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+from pvedge.drawing import damage_in_picture
+from pvedge.imaging import Box, Photo, Window
+from pvedge.locating.crops import Sighting
+from pvedge.modelfile import Geometry
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A small picture of one located tablet."""
+
+    image: Image.Image
+    sighting: Sighting
+    """In pixels of `image`."""
+    step_px: int = 1
+    """How many pixels of the photo one of `image` spans."""
+
+    @classmethod
+    def cut(cls, photo: Photo, sighting: Sighting, geometries: Sequence[Geometry]) -> "Probe":
+        """All that these crops show of the photo, at no more than twice their resolution."""
+        windows = [sighting.window(each) for each in geometries]
+        steps = (
+            min(w.width / g.width, w.height / g.height) for w, g in zip(windows, geometries, strict=True)
+        )
+        step = max(int(min(steps)), 1)
+        x0, y0, x1, y1 = box = _box_around(windows, photo)
+        image = Image.fromarray(photo.squash((x1 - x0, y1 - y0), box)).reduce(step)
+        return cls(image, _moved(sighting, (x0, y0), 1 / step, image), step)
+
+    def shrunk(self, share: float) -> "Probe":
+        width, height = (max(round(share * side), 1) for side in self.image.size)
+        image = self.image.resize((width, height), Image.Resampling.LANCZOS)
+        return replace(
+            self, image=image, sighting=_moved(self.sighting, (0, 0), width / self.image.width, image)
+        )
+
+    def damaged(self, kind: str, severity: float, seed: int) -> "Probe":
+        assert self.sighting.located is not None
+        outline, rng = self.sighting.located.outline, np.random.default_rng(seed)
+        pixels = damage_in_picture(np.asarray(self.image), outline, kind, rng, severity)
+        return replace(self, image=Image.fromarray(pixels))
+
+
+def _box_around(windows: Sequence[Window], photo: Photo) -> Box:
+    corners = []
+    for each in windows:
+        cos, sin = (abs(turn(math.radians(each.angle_deg))) for turn in (math.cos, math.sin))
+        reach = np.array([cos * each.width + sin * each.height, sin * each.width + cos * each.height]) / 2
+        corners += [np.subtract((each.cx, each.cy), reach), np.add((each.cx, each.cy), reach)]
+    box = np.array([np.floor(np.min(corners, axis=0)), np.ceil(np.max(corners, axis=0))])
+    x0, y0, x1, y1 = box.clip(0, (photo.width, photo.height)).astype(int).ravel().tolist()
+    return x0, y0, x1, y1
+
+
+def _moved(sighting: Sighting, origin: tuple[int, int], scale: float, image: Image.Image) -> Sighting:
+    def box(before: Box) -> Box:
+        corners = ((np.reshape(before, (2, 2)) - origin) * scale).round().clip(0, image.size)
+        x0, y0, x1, y1 = corners.astype(int).ravel().tolist()
+        return x0, y0, x1, y1
+
+    located = sighting.located
+    assert located is not None
+    window = located.window
+    cx, cy = (scale * np.subtract((window.cx, window.cy), origin)).tolist()
+    located = replace(
+        located,
+        box=box(located.box),
+        outline=(scale * (located.outline - origin)).astype(np.float32),
+        window=Window(cx, cy, scale * window.width, scale * window.height, window.angle_deg),
+    )
+    return replace(sighting, box=box(sighting.box), located=located)

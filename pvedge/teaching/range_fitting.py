@@ -1,0 +1,91 @@
+"""An operating range: the spread of the good pictures, widened by what the model withstood."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pvedge.locating.measures import Measures, is_mono
+from pvedge.modelfile import Geometry
+from pvedge.modelfile.operating_range import Bounds, OperatingRange
+from pvedge.teaching.range_trial import RangeTrial
+
+# The least reach of each bound from the median, in natural logarithms: the tablets of one photo agree more
+# than those of the next will.
+_BOUNDED = {
+    "length_px": 0.15,
+    "brightness": 0.06,
+    "red": 0.03,
+    "blue": 0.03,
+    "focus_x": 0.1,
+    "focus_y": 0.1,
+    "grain": 0.2,
+    "blockiness": 0.1,
+}
+_USUAL = {
+    "elongation": 0.08,
+    "brightness": 0.18,
+    "shade": 0.18,
+    "red": 0.08,
+    "blue": 0.08,
+    "table_brightness": 0.1,
+    "table_red": 0.04,
+    "table_blue": 0.04,
+}
+_SPARE_DEVIATIONS = 9  # Over the root of the count: about one new picture in 500 then falls outside a bound.
+_STRAY_SHARE = 0.005
+_BLIND_SHADE_RATIO = 1.7  # Between bounds this far apart, a tablet that is a quarter darker is not noticed.
+_MOST_ENLARGED = 2
+
+
+def fit_range(
+    good: Sequence[Measures], trial: RangeTrial, geometry: Geometry, size_tolerance: float
+) -> OperatingRange:
+    """`good` are the measures of good tablets, on crops of that `geometry`."""
+    usual = {name: _spread(good, name, least) for name, least in _USUAL.items()}
+    ends = {name: _spread(good, name, least) for name, least in _BOUNDED.items()}
+    for step in trial.withstood:
+        ends = {name: _widened(ends[name], step.measures[name]) for name in ends}
+    (least, most), (darkest, palest) = ends["brightness"], usual.pop("brightness")
+    if usual["shade"][1] > _BLIND_SHADE_RATIO * usual["shade"][0]:
+        # The table is too dark or too varied to tell a dim lamp from a dark tablet, so neither may pass.
+        ends["brightness"] = (max(least, darkest), min(most, palest))
+
+    bounds = {name: _rounded(*each) for name, each in ends.items()}
+    bounds |= {name: Bounds(bounds[name].low) for name in ("focus_x", "focus_y")}
+    bounds["blockiness"] = Bounds(high=bounds["blockiness"].high)
+    # Once tablets fill the crop's pixels, larger ones show the model nothing new.
+    shortest, longest = ends["length_px"]
+    largest = float(math.ceil(_MOST_ENLARGED * longest)) if longest < geometry.width else None
+    bounds["length_px"] = Bounds(float(math.floor(shortest)), largest)
+    return OperatingRange(
+        bounds=bounds,
+        usual={name: _rounded(*each) for name, each in usual.items()},
+        colour=not any(map(is_mono, good)),
+        size_tolerance=size_tolerance,
+        origin=_origin(trial),
+        proven=tuple(step.words for step in trial.withstood),
+    )
+
+
+def _spread(good: Sequence[Measures], name: str, least: float) -> tuple[float, float]:
+    logs = np.log([each[name] for each in good])
+    low, middle, high = np.quantile(logs, (_STRAY_SHARE, 0.5, 1 - _STRAY_SHARE))
+    spare = _SPARE_DEVIATIONS * logs.std() / math.sqrt(len(logs))
+    return math.exp(min(low - spare, middle - least)), math.exp(max(high + spare, middle + least))
+
+
+def _widened(ends: tuple[float, float], value: float) -> tuple[float, float]:
+    return min(ends[0], value), max(ends[1], value)
+
+
+def _rounded(low: float, high: float) -> Bounds:
+    return Bounds(float(f"{low:.4g}"), float(f"{high:.4g}"))
+
+
+def _origin(trial: RangeTrial) -> str:
+    counts = {"real": trial.real_defects, "drawn": trial.drawn_defects}
+    defects = " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+    if not (defects and trial.good):
+        return "that of the good photos alone: no good tablet passed, or no defect was caught, to widen it on"
+    return f"measured on {defects} defects, and on good tablets, that the model had not learnt"

@@ -1,0 +1,105 @@
+"""Degrading tablets that a model has not learnt, until it loses their defects or flags the good ones."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import numpy as np
+
+from pvedge.decision import Verdict
+from pvedge.drawing import DEFECTS
+from pvedge.imaging import open_photo
+from pvedge.judging.rules import Rules
+from pvedge.judging.scorer import Scorer
+from pvedge.locating.measures import Measures
+from pvedge.modelfile import Model
+from pvedge.parallel import ordered_map
+from pvedge.progress import track
+from pvedge.teaching.degradations import DEGRADATIONS, Degradation
+from pvedge.teaching.probes import Probe
+
+GOOD_PROBES = 4
+REAL_DEFECTS = 16
+
+_FEWEST_DEFECTS = 10  # Drawn ones make up the number.
+_SEVERITIES = (0.3, 0.45, 0.7, 1.0, 1.5, 2.5)
+_FLAGGED_SHARE = 0.25  # Of the good tablets.
+
+
+@dataclass(frozen=True)
+class Withstood:
+    """The strongest step of one degradation that changed nothing that matters."""
+
+    words: str
+    measures: Measures
+    """The median over the tablets at that step."""
+
+
+@dataclass(frozen=True)
+class RangeTrial:
+    """What a model withstood, and on how many tablets."""
+
+    withstood: tuple[Withstood, ...]
+    good: int
+    real_defects: int
+    drawn_defects: int
+
+
+def try_degradations(
+    model: Model, good: Sequence[Probe], defective: Sequence[Probe], threads: int | None, progress: bool
+) -> RangeTrial:
+    """`model` must not have learnt these tablets. Those that it gets wrong as they are play no part."""
+    with closing(Scorer(model, "onnxruntime", 1, measuring=True)) as scorer:
+        judge = _Judge(scorer, Rules(model.manifest, None))
+        good = [each for each in good if judge(each)[0] == "normal"]
+        # One that only just reaches the review band would be lost to any change at all.
+        real = [each for each in defective if judge(each)[0] == "defective"]
+        wanted = islice(zip(cycle(good), cycle(DEFECTS), range(_FEWEST_DEFECTS)), len(real), None)
+        drawn = list(filter(None, ordered_map(lambda each: judge.faintest_caught(*each), wanted, threads)))
+        tried = DEGRADATIONS if good and (real or drawn) else ()
+        outcomes = ordered_map(lambda each: judge.strongest(each, good, [*real, *drawn]), tried, threads)
+        withstood = filter(None, track(outcomes, "Measuring the range", len(tried), show=progress))
+        return RangeTrial(tuple(withstood), len(good), len(real), len(drawn))
+
+
+@dataclass(frozen=True)
+class _Judge:
+    scorer: Scorer
+    rules: Rules
+
+    def __call__(self, probe: Probe) -> tuple[Verdict, Measures]:
+        inputs = self.scorer.crop(open_photo(np.asarray(probe.image)), probe.sighting)
+        return self.rules.decide_one(self.scorer.score([inputs])[0]).verdict, inputs.measures
+
+    def faintest_caught(self, probe: Probe, kind: str, seed: int) -> Probe | None:
+        """A blatant defect would survive any degradation, and prove nothing for the faint ones."""
+        drawn = (probe.damaged(kind, severity, seed) for severity in _SEVERITIES)
+        return next((each for each in drawn if self(each)[0] == "defective"), None)
+
+    def strongest(self, kind: Degradation, good: Sequence[Probe], bad: Sequence[Probe]) -> Withstood | None:
+        """By bisection."""
+        best, low, high = None, 0, len(kind.strengths)
+        while low < high:
+            middle = (low + high) // 2
+            strength = kind.strengths[middle]
+            if measures := self._withstands(kind, strength, good, bad):
+                step_px = float(np.median([each.step_px for each in good]))
+                words = kind.words.format(strength=strength, px=strength * step_px, share=strength / step_px)
+                best, low = Withstood(words, measures), middle + 1
+            else:
+                high = middle
+        return best
+
+    def _withstands(
+        self, kind: Degradation, strength: float, good: Sequence[Probe], bad: Sequence[Probe]
+    ) -> Measures | None:
+        def judged(probes: Sequence[Probe]) -> Iterator[tuple[Verdict, Measures]]:
+            return (self(kind.apply(each, strength)) for each in probes)
+
+        verdicts, measures = zip(*judged(good), strict=True)
+        if len(good) - verdicts.count("normal") > _FLAGGED_SHARE * len(good):
+            return None
+        if any(verdict == "normal" for verdict, _ in judged(bad)):
+            return None
+        return {name: float(np.median([each[name] for each in measures])) for name in measures[0]}
