@@ -14,6 +14,11 @@ def check_bit_depth(bit_depth: int | None) -> None:
         raise PhotoError(f"a bit depth of {bit_depth!r} is not supported: give a whole number from 8 to 16")
 
 
+def filled_bits(highest: int) -> int | None:
+    """The smallest usual camera depth below 16 that holds this value."""
+    return next((bits for bits in (8, 10, 12, 14) if highest < 1 << bits), None)
+
+
 def to_8_bits(values: NDArray[np.integer], bit_depth: int) -> Pixels:
     table = _table(int(bit_depth))
     low, high = int(values.min()), int(values.max())

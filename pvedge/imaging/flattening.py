@@ -5,7 +5,7 @@ from PIL import Image
 
 from pvedge.errors import PhotoError
 from pvedge.imaging.colour import conversion_for
-from pvedge.imaging.depth import to_8_bits
+from pvedge.imaging.depth import filled_bits, to_8_bits
 from pvedge.imaging.formats.nclx import profile_in
 from pvedge.imaging.raster import Raster, as_pixels, band_rows
 from pvedge.parallel import spread
@@ -18,6 +18,7 @@ def flattened(image: Image.Image, bit_depth: int | None, orientation: int = 1) -
     layout = "L" if image.mode in ("1", "L", "LA", "La") or image.mode.startswith("I") else "RGB"
     pixels = np.empty((image.height, image.width, len(layout)), np.uint8)
     rows = band_rows(image.width)
+    highest_values: list[int] = []
 
     def fill(top: int) -> None:
         bottom = min(top + rows, image.height)
@@ -26,10 +27,13 @@ def flattened(image: Image.Image, bit_depth: int | None, orientation: int = 1) -
             (image.width, bottom - top), Image.Resampling.NEAREST, (0, top, image.width, bottom)
         )
         pixels[top:bottom] = as_pixels(_flat_band(band, layout, bit_depth))
+        if bit_depth is None and band.mode.startswith("I"):
+            highest_values.append(int(np.asarray(band).max()))
 
     spread(fill, range(0, image.height, rows))
     profile = None if image.mode in ("CMYK", "LAB") else profile_in(image.info)
-    return Raster(pixels, layout, orientation, conversion_for(profile, layout))
+    filled = filled_bits(max(highest_values)) if highest_values else None
+    return Raster(pixels, layout, orientation, conversion_for(profile, layout), filled)
 
 
 def _flat_band(band: Image.Image, layout: str, bit_depth: int | None) -> Image.Image:

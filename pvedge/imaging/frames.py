@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pvedge.errors import PhotoError
-from pvedge.imaging.depth import check_bit_depth, to_8_bits
+from pvedge.imaging.depth import check_bit_depth, filled_bits, to_8_bits
 from pvedge.imaging.flattening import flattened
 from pvedge.imaging.limits import check_dimensions
 from pvedge.imaging.raster import Raster
@@ -35,7 +35,9 @@ def frame_raster(frame: Frame, bit_depth: int | None) -> Raster:
     pixels, bit_depth = _with_channels(np.asarray(frame.pixels)), frame.bit_depth or bit_depth
     if pixels.dtype.kind != "u" or pixels.itemsize > 2:
         raise PhotoError(f"an array of {pixels.dtype} has no known scale: give uint8 (0 to 255) or uint16")
+    filled = None
     if pixels.itemsize == 2:
+        filled = None if bit_depth else filled_bits(int(pixels[..., :3].max()))
         pixels = to_8_bits(pixels, bit_depth or 16)
     elif bit_depth not in (None, 8):
         raise PhotoError(f"a uint8 array cannot hold {bit_depth} bits: give uint16, or no bit depth")
@@ -44,7 +46,7 @@ def frame_raster(frame: Frame, bit_depth: int | None) -> Raster:
     order = frame.order.upper()
     if pixels.shape[2] == 3 and pixels.strides[2] < 0:  # `frame[..., ::-1]` reads three times as fast undone.
         pixels, order = pixels[..., ::-1], order[::-1]
-    return Raster(pixels, {1: "L", 3: order, 4: order + "X"}[pixels.shape[2]])
+    return Raster(pixels, {1: "L", 3: order, 4: order + "X"}[pixels.shape[2]], filled_bits=filled)
 
 
 def _with_channels(pixels: NDArray[Any]) -> NDArray[Any]:

@@ -16,11 +16,18 @@ _SMALLEST_SIDE_PX = 256
 
 
 class Photo:
-    """Made by `open_photo`. Every method is thread-safe and returns a new H x W x 3 uint8 sRGB array."""
+    """Made by `open_photo`. Every method is thread-safe and returns a new H x W x 3 uint8 sRGB array.
+
+    Attributes:
+        width, height: Of the upright photo, in pixels.
+        filled_bits: 8, 10, 12 or 14, the fewest that hold the highest value, if the pixels have 16 bits and
+            no depth was declared; otherwise None. It explains a dark photo, and never changes the scale.
+    """
 
     def __init__(self, raster: Raster) -> None:
         self._raster = raster
         self.width, self.height = raster.size
+        self.filled_bits = raster.filled_bits
 
     def __repr__(self) -> str:
         return f"<Photo {self.width} x {self.height}>"

@@ -64,6 +64,7 @@ class Raster:
     layout: str  # Pillow's name for the channel order: L, RGB, BGR, RGBX or BGRX
     orientation: int = 1
     conversion: Conversion | None = None  # None for sRGB
+    filled_bits: int | None = None  # As `Photo.filled_bits`.
 
     @property
     def size(self) -> Size:

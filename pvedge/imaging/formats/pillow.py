@@ -13,7 +13,7 @@ import numpy as np
 from PIL import ImageFile
 
 from pvedge.errors import PhotoError
-from pvedge.imaging.depth import to_8_bits
+from pvedge.imaging.depth import filled_bits, to_8_bits
 from pvedge.imaging.flattening import flattened
 from pvedge.imaging.formats import damaged
 from pvedge.imaging.formats.exif import orientation_in
@@ -52,8 +52,10 @@ def raster_of(
 
     first = open_image()
     rawmodes = {str(_rawmode(tile.args)) for tile in first.tile}
-    if bit_depth in (None, 16) or first.mode.startswith("I") or not any(";16" in mode for mode in rawmodes):
+    if bit_depth == 16 or first.mode.startswith("I") or not any(";16" in mode for mode in rawmodes):
         return decoded(first)
+    if bit_depth is None:
+        return replace(decoded(first), filled_bits=filled_bits(_highest_byte(first) << 8))
     if not rawmodes <= _OTHER_BYTE_ORDER.keys():
         raise PhotoError(
             "a bit depth can be declared for plain mono or RGB only: save the photo without alpha"
@@ -61,7 +63,13 @@ def raster_of(
     second = open_image()
     second.tile = [tile._replace(args=_with_other_byte_order(tile.args)) for tile in second.tile]
     high, low = decoded(first), decoded(second)
-    return replace(high, pixels=to_8_bits(high.pixels.astype(np.uint16) << 8 | low.pixels, bit_depth or 16))
+    return replace(high, pixels=to_8_bits(high.pixels.astype(np.uint16) << 8 | low.pixels, bit_depth))
+
+
+def _highest_byte(image: ImageFile.ImageFile) -> int:
+    """Of the colour channels. Alpha is full even where they are not."""
+    counts = np.reshape(image.histogram(), (-1, 256))[[band != "A" for band in image.getbands()]]
+    return int(counts.nonzero()[1].max())
 
 
 def _rawmode(args: object) -> object:
