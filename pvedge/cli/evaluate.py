@@ -39,7 +39,7 @@ split_choice = click.Choice([*SPLITS, EVERY_SPLIT])
 @click.option("--split", type=split_choice, help="The part of DATA to use.  [default: the most held-out]")
 @click.option("--report", metavar="FILE.html", type=options.PATH, help="Write a self-contained report.")
 @click.option("--predictions", metavar="FILE.csv", type=options.PATH, help="Write a row for each photo.")
-@click.option("--require", multiple=True, metavar="TEST", help="Exit 1 unless proven, as 'recall>=0.95'.")
+@click.option("--require", multiple=True, metavar="TEST", help="Exit 1 unless proven, as 'escape<=0.05'.")
 @confidence
 @click.option("--record", is_flag=True, help="Store the evidence in the model file.")
 @click.option("--by", multiple=True, metavar="COLUMN", help="Break down by a CSV column, subfolder or label.")
@@ -57,7 +57,10 @@ def evaluate(
 ) -> None:
     """Measure models on labelled photos that they have not seen.
 
-    Several models are compared in pairs. Exits 1 if a requirement is not proven.
+    An escape is a defective photo that comes out normal. A false alarm is a good photo that does not. The
+    PharmaVision paper's metrics follow. Several models are compared in pairs.
+
+    Exits 1 if a requirement is not proven.
     """
     for output in filter(None, (report, predictions)):
         check_output(output, *models, *data)
@@ -95,7 +98,12 @@ def _print(result: Evaluation) -> None:
         click.echo("\n" * bool(index), nl=False)
         _print_run(run)
     if len(result.runs) > 1:
-        for table in (tables.overview_table, tables.pairs_table, tables.drops_table):
+        for table in (
+            tables.overview_table,
+            tables.paper_overview_table,
+            tables.pairs_table,
+            tables.drops_table,
+        ):
             _print_table(table(result))
     for run in result.runs:
         for check in run.checks:
@@ -113,21 +121,19 @@ def _print_run(run: Run) -> None:
             ("threshold", f"{thresholds.defective:.4g}; review from {thresholds.review:.4g}"),
             ("data", f"{run.data}: {counted(counts.total, 'unseen photo')}"),
             ("backend", f"{run.backend.name} on {run.backend.device}{speed}"),
-            ("counts", f"tp {counts.tp:,}, fn {counts.fn:,}, fp {counts.fp:,}, tn {counts.tn:,}"),
         ]
     )
     click.echo()
-    for finding in (answer.misses, answer.rejects):
+    for finding in (answer.escapes, answer.false_alarms):
         click.echo(f"{click.style(str(finding), bold=True)} {finding.detail}".rstrip())
     if answer.in_production:
         click.echo(answer.in_production)
-    _print_table(tables.metrics_table(metrics))
-    _print_table(tables.classes_table(run.classes))
+    _print_table(tables.rates_table(metrics))
     for column in run.columns:
         _print_table(tables.breakdown_table(column, run.breakdown(column)))
-    _print_photos(
-        "Retakes, counted as errors", [(each.sample.name, str(each.reason)) for each in run.retakes]
-    )
+    _print_table(tables.paper_table(metrics))
+    _print_table(tables.classes_table(run.classes))
+    _print_photos("Retakes", [(each.sample.name, f"{each.cause}: {each.reason}") for each in run.retakes])
     _print_photos("Seen before, so left out", [(each.sample.name, str(each.seen)) for each in run.left_out])
     _print_photos("Labels to check", [(each.observation.sample.name, str(each)) for each in run.suspects])
 
@@ -135,6 +141,8 @@ def _print_run(run: Run) -> None:
 def _print_table(table: tables.Table) -> None:
     if table.rows:
         click.echo()
+        if table.caption:
+            click.secho(table.caption, dim=True)
         print_table(table.header, table.rows, left=table.words)
 
 

@@ -26,13 +26,16 @@ from pvedge.evaluation.thresholding import Rethresholded
     help="The file to write; a folder for several.",
 )
 @click.option(
-    "--recall", type=float, metavar="SHARE", help="Prove that this share of defects is caught, as 0.95."
+    "--recall",
+    type=float,
+    metavar="SHARE",
+    help="Prove that this share of defects reaches the threshold, as 0.95.",
 )
 @click.option(
     "--false-reject",
     type=float,
     metavar="SHARE",
-    help="Prove that no more good tablets are rejected, as 0.02.",
+    help="Prove that no more good tablets reach it, as 0.02.",
 )
 @confidence
 @click.option(
@@ -68,5 +71,8 @@ def _facts(model: Rethresholded) -> Iterator[tuple[str, str]]:
     held = f"{model.good_in_review:,} of {model.rejected.tablets:,} good tablets lie in it"
     yield "review band", f"from {now.review:g} (was {before.review:.4g}); {held}"
     yield "chosen for", now.origin
-    yield "defects missed", str(model.missed)
-    yield "good rejected", str(model.rejected)
+    yield "escapes", str(model.escape)
+    yield "false alarms", str(model.false_alarm)
+    yield "the paper's metrics", f"at score >= {now.defective:g}; a retake is an error"
+    yield "  false negatives", str(model.missed)
+    yield "  false rejects", str(model.rejected)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pvedge.evaluation.metrics import Metrics
-from pvedge.statistics import Estimate, wilson
+from pvedge.modelfile.evidence import Tally
+from pvedge.statistics import Estimate
 
 LOT = 10_000
 DEFECT_RATE = 0.01
@@ -21,7 +22,7 @@ class Finding:
     detail: str = ""
 
     def __str__(self) -> str:
-        return f"{self.headline}." if self.rate.value is None else f"{self.headline}: {self.rate}."
+        return f"{self.headline}." if self.rate.value is None else f"{self.headline}, or {self.rate}."
 
 
 @dataclass(frozen=True)
@@ -31,44 +32,35 @@ class Answer:
     metrics: Metrics
 
     @property
-    def misses(self) -> Finding:
-        counts, tally = self.metrics.counts, self.metrics.defective_photos
-        rate = wilson(counts.fn, counts.positives)
-        if not counts.positives:
-            return Finding("No photo is defective, so nothing is known about misses", rate)
-        fates = {
-            "passed as normal": tally.normal,
-            "went to review": tally.review,
-            "got a retake": tally.retake,
-        }
-        detail = ", ".join(f"{count:,} {fate}" for fate, count in fates.items() if count)
-        headline = f"It misses {counts.fn:,} of {counts.positives:,} defective {self._things}"
-        return Finding(headline, rate, detail and f"Of those, {detail}.")
+    def escapes(self) -> Finding:
+        metrics, tally = self.metrics, self.metrics.defective_photos
+        if not tally.total:
+            return Finding("No photo is defective, so nothing is known about escapes", metrics.escape)
+        share = f"{metrics.escape_count:,} of {tally.total:,} defective {self._things}"
+        return Finding(f"Escapes: {share} came out normal", metrics.escape, _not_normal("Caught", tally))
 
     @property
-    def rejects(self) -> Finding:
-        counts, tally = self.metrics.counts, self.metrics.normal_photos
-        if not counts.negatives:
-            return Finding("No photo is normal, so nothing is known about false rejects", counts.false_reject)
-        details = [f"Of those, {tally.retake:,} got a retake."] if tally.retake else []
-        details += [f"Another {tally.review:,} went to review."] if tally.review else []
-        headline = f"It rejects {counts.fp:,} of {counts.negatives:,} good {self._things}"
-        return Finding(headline, counts.false_reject, " ".join(details))
+    def false_alarms(self) -> Finding:
+        metrics, tally = self.metrics, self.metrics.normal_photos
+        if not tally.total:
+            return Finding("No photo is good, so nothing is known about false alarms", metrics.false_alarm)
+        share = f"{metrics.false_alarm_count:,} of {tally.total:,} good {self._things}"
+        headline = f"False alarms: {share} did not come out normal"
+        return Finding(headline, metrics.false_alarm, _not_normal("Stopped", tally))
 
     @property
     def in_production(self) -> str:
-        missed, rejected = self.misses.rate, self.rejects.rate
-        if missed.value is None or rejected.value is None:
+        escape, false_alarm = self.metrics.escape, self.metrics.false_alarm
+        if escape.value is None or false_alarm.value is None:
             return ""
         defects, good = LOT * DEFECT_RATE, LOT * (1 - DEFECT_RATE)
         text = (
-            f"If {DEFECT_RATE:.0%} of {LOT:,} {self._things} are defective, expect it to miss "
-            f"{_about(missed, defects)} of those {defects:.0f} and to reject "
-            f"{_about(rejected, good)} good ones."
+            f"If {DEFECT_RATE:.0%} of {LOT:,} {self._things} are defective, expect {_about(escape, defects)} "
+            f"of those {defects:.0f} to escape, and {_about(false_alarm, good)} false alarms."
         )
-        caught, alarms = defects * (1 - missed.value), good * rejected.value
+        caught, alarms = defects * (1 - escape.value), good * false_alarm.value
         if caught and alarms:
-            text += f" About {caught / (caught + alarms):.0%} of what it rejects would be defective."
+            text += f" About {caught / (caught + alarms):.0%} of what is stopped would be defective."
         return text
 
     @cached_property
@@ -78,6 +70,12 @@ class Answer:
         named = [each.sample.tablet for each in photos if each.sample.tablet]
         trays = sum(each.tablets > 1 for each in photos) > _STRAY_SHARE * len(photos)
         return "photos" if trays or len(set(named)) < len(named) else "tablets"
+
+
+def _not_normal(lead: str, tally: Tally) -> str:
+    counts = {"defective": tally.defective, "review": tally.review, "retake": tally.retake}
+    verdicts = ", ".join(f"{count:,} as {verdict}" for verdict, count in counts.items() if count)
+    return verdicts and f"{lead}: {verdicts}."
 
 
 def _about(rate: Estimate, count: float) -> str:

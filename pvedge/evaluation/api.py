@@ -41,8 +41,8 @@ def evaluate(
 ) -> Evaluation:
     """Measure each model file on each dataset, leaving out the photos that shaped it.
 
-    >>> evaluation = evaluate("aspirin.pvedge", "photos", require=["recall>=0.95"])  # doctest: +SKIP
-    >>> print(evaluation.runs[0].metrics["recall"], evaluation.passed)  # doctest: +SKIP
+    >>> evaluation = evaluate("aspirin.pvedge", "photos", require=["escape<=0.05"])  # doctest: +SKIP
+    >>> print(evaluation.runs[0].metrics["escape"], evaluation.passed)  # doctest: +SKIP
 
     The keywords are the options of `pvedge evaluate`. No file changes, unless `record` is set.
     """

@@ -51,7 +51,7 @@ class Naming:
 
 @dataclass(frozen=True)
 class ClassResult:
-    """One class against the rest. A photo that is not classified counts as missed."""
+    """One class against the rest. A photo that is not classified lowers its recall."""
 
     label: str
     trained_on: int

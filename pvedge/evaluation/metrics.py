@@ -1,4 +1,4 @@
-"""The paper's metrics over a set of photos. Positive is `score >= threshold`; a retake is an error."""
+"""The two error rates of a set of photos, by verdict, and the paper's metrics, by score."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,15 @@ from pvedge.evaluation.observation import Observation, ranks_and_truth
 from pvedge.modelfile.evidence import Tally
 from pvedge.statistics import Counts, Estimate, auroc, wilson
 
-TITLES = {
+BY_VERDICT = {
+    "escape": "escapes",
+    "false_alarm": "false alarms",
+    "review": "review rate",
+    "retake": "retake rate",
+}
+"""An escape is a defective photo that comes out `normal`. A false alarm is a good photo that does not."""
+
+AT_THRESHOLD = {
     "recall": "recall",
     "false_reject": "false rejects",
     "precision": "precision",
@@ -20,15 +28,16 @@ TITLES = {
     "f1": "F1",
     "f2": "F2",
     "auroc": "AUROC",
-    "review": "review rate",
-    "retake": "retake rate",
 }
+"""The paper's metrics. Positive is `score >= threshold`, and a retake is an error."""
+
+TITLES = BY_VERDICT | AT_THRESHOLD
 """Each metric's name in JSON and in requirements, and its name in tables."""
 
 
 @dataclass(frozen=True, eq=False)
 class Metrics:
-    """`metrics["recall"]` is an `Estimate`, for each name in `TITLES`."""
+    """`metrics["escape"]` is an `Estimate`, for each name in `TITLES`."""
 
     observations: Sequence[Observation]
     threshold: float
@@ -49,13 +58,31 @@ class Metrics:
     def normal_photos(self) -> Tally:
         return self._tally(defective=False)
 
+    @property
+    def escape_count(self) -> int:
+        return sum(each.escape for each in self.observations)
+
+    @property
+    def false_alarm_count(self) -> int:
+        return sum(each.false_alarm for each in self.observations)
+
+    @property
+    def escape(self) -> Estimate:
+        return wilson(self.escape_count, self.counts.positives)
+
+    @property
+    def false_alarm(self) -> Estimate:
+        return wilson(self.false_alarm_count, self.counts.negatives)
+
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
         counts, defective, normal = self.counts, self.defective_photos, self.normal_photos
         others = {
-            "auroc": auroc(*ranks_and_truth(self.observations)),
+            "escape": self.escape,
+            "false_alarm": self.false_alarm,
             "review": wilson(defective.review + normal.review, counts.total),
             "retake": wilson(defective.retake + normal.retake, counts.total),
+            "auroc": auroc(*ranks_and_truth(self.observations)),
         }
         return {name: others.get(name) or getattr(counts, name) for name in TITLES}
 
@@ -68,8 +95,8 @@ class Metrics:
     def to_json(self) -> dict[str, Any]:
         tallies = {"defective": self.defective_photos, "normal": self.normal_photos}
         return {
-            "counts": asdict(self.counts),
             **{name: asdict(estimate) for name, estimate in self.estimates.items()},
+            "counts": asdict(self.counts),
             "verdicts": {
                 label: {verdict: getattr(tally, verdict) for verdict in WORST_FIRST}
                 for label, tally in tallies.items()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from pvedge.causes import Cause
 from pvedge.datasets import Sample
 from pvedge.decision import Verdict
 from pvedge.results import Tablet
@@ -37,7 +38,10 @@ class Observation:
     fingerprint: bytes = field(repr=False)
     """Empty if the file is unreadable."""
     verdict: Verdict
+    cause: Cause | None
     reason: str | None
+    held: bool
+    """Something other than its score keeps the photo from `normal`, so no threshold would pass it."""
     tablet: Tablet | None = None
     """The highest scoring tablet that needs no retake; failing that, any."""
     tablets: int = 0
@@ -47,6 +51,14 @@ class Observation:
     seen: Seen | None = None
     thumbnail: bytes | None = field(default=None, repr=False)
     """Kept for a large photo, which a report would take long to decode again."""
+
+    @property
+    def escape(self) -> bool:
+        return self.sample.defective and self.verdict == "normal"
+
+    @property
+    def false_alarm(self) -> bool:
+        return not self.sample.defective and self.verdict != "normal"
 
     @property
     def pictured(self) -> Tablet | None:
@@ -68,7 +80,7 @@ class Observation:
 
     @property
     def rank(self) -> float:
-        """The score as metrics count it: a retake is on the wrong side of every threshold."""
+        """The score as the paper's metrics count it: a retake is on the wrong side of every threshold."""
         if not (self.sample.defective or self.all_judged):
             return math.inf
         return -math.inf if self.score is None else self.score

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.errors import PvedgeError
+from pvedge.modelfile import PAPER_THRESHOLDS, Thresholds
 from pvedge.statistics import Counts, exact_lower_bound, more_needed, proves
 
 PAPER_GRID = (0.30, 0.35, 0.40, 0.45, 0.50)
@@ -28,8 +29,18 @@ def best_f2(models: Sequence[Scored], grid: Sequence[float]) -> tuple[float, flo
     f2 = {at: fmean(Counts.of(ranks >= at, truth).f_score(2) for ranks, truth in models) for at in grid}
     best = max(f2.values())
     if not best:
-        raise UnprovenError(f"no threshold from {grid[0]} to {grid[-1]} catches a defect: improve the model")
+        raise UnprovenError(
+            f"no threshold from {grid[0]} to {grid[-1]} is reached by a defect: improve the model"
+        )
     return median_low(at for at in grid if math.isclose(f2[at], best)), best
+
+
+def band_start(before: Thresholds, threshold: float) -> float:
+    """Where the review band starts under a new `threshold`: it keeps its share."""
+    if threshold == before.defective:
+        return before.review
+    band = before if before.defective else PAPER_THRESHOLDS
+    return min(float(f"{band.review / band.defective * threshold:.4g}"), threshold)
 
 
 @dataclass(frozen=True)
@@ -60,7 +71,7 @@ class Targets:
         if lacking := [text for text in (self._lacking_defects(defective), self._lacking_good(good)) if text]:
             raise UnprovenError("; ".join(lacking))
         if self.false_reject is None:
-            # Going down towards the next good tablet rejects no more of them, and catches more defects.
+            # Going down towards the next good tablet rejects no more of them, and raises the recall.
             ceiling = self._ceiling(defective)
             return _between(max((score for score in good if score < ceiling), default=ceiling), ceiling)
         floor = sorted(good, reverse=True)[self._allowed(len(good), 1 - self.false_reject)]
@@ -87,15 +98,15 @@ class Targets:
         return bisect_left(range(tablets + 1), True, key=too_many) - 1
 
     def _lacking_defects(self, scores: Sequence[float]) -> str | None:
-        caught = sum(score >= 0 for score in scores)
+        reached = sum(score >= 0 for score in scores)
         if self.recall is None or not (
-            more := more_needed(caught, len(scores), self.recall, self.confidence)
+            more := more_needed(reached, len(scores), self.recall, self.confidence)
         ):
             return None
-        bound = exact_lower_bound(caught, len(scores), self.confidence)
+        bound = exact_lower_bound(reached, len(scores), self.confidence)
         return (
-            f"at best {caught:,} of {len(scores):,} defective tablets are caught, which proves a recall "
-            f"of only {bound:.1%}, and {100 * self.recall:g}% takes {len(scores) + more:,}: "
+            f"at best {reached:,} of {len(scores):,} defective tablets reach the threshold, which proves "
+            f"a recall of only {bound:.1%}, and {100 * self.recall:g}% takes {len(scores) + more:,}: "
             f"add {more:,} more"
         )
 
@@ -107,9 +118,9 @@ class Targets:
             return None
         bound = 1 - exact_lower_bound(passed, len(scores), self.confidence)
         return (
-            f"at best {passed:,} of {len(scores):,} good tablets pass, which proves only that false "
-            f"rejects are under {bound:.1%}, and {100 * self.false_reject:g}% takes {len(scores) + more:,}: "
-            f"add {more:,} more"
+            f"at best {passed:,} of {len(scores):,} good tablets stay under the threshold, which proves "
+            f"only that false rejects are under {bound:.1%}, and {100 * self.false_reject:g}% takes "
+            f"{len(scores) + more:,}: add {more:,} more"
         )
 
 

@@ -29,7 +29,8 @@ def write_predictions(evaluation: Evaluation, path: StrPath) -> None:
     samples = (each.sample for run in evaluation.runs for each in run.observations)
     columns = list(dict.fromkeys(column for sample in samples for column in sample.groups))
     header: list[Cell] = [*_HEADER, *(f"p({label})" for label in labels)]
-    header += [f"{column} (data)" if column in header else column for column in columns]
+    header += [f"{column} (data)" if column in (*header, "cause") else column for column in columns]
+    header.append("cause")  # Last, so that programs which count columns find the others where they were.
     write_csv((header, *(row for run in evaluation.runs for row in _rows(run, labels, columns))), path)
 
 
@@ -47,4 +48,5 @@ def _rows(run: Run, labels: list[str], columns: list[str]) -> Iterator[list[Cell
             ),
             *map(probabilities.get, labels),
             *map(each.sample.groups.get, columns),
+            each.cause,
         ]

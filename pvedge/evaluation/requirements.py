@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 
 from pvedge.errors import PvedgeError
-from pvedge.evaluation.metrics import TITLES, Metrics
+from pvedge.evaluation.metrics import BY_VERDICT, TITLES, Metrics
 from pvedge.evaluation.tablets import Tablets, prove
 from pvedge.statistics import more_needed
 
 _FORM = re.compile(r"\s*([a-z][a-z12_ -]*?)\s*([<>])=?\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*")
-_LOWER_IS_BETTER = ("false_reject", "review", "retake")
+_LOWER_IS_BETTER = (*BY_VERDICT, "false_reject")
 _NOT_SHARES = ("f1", "f2", "auroc")
 _INTERVAL_CONFIDENCE = 0.975  # Of one end of a two-sided 95% interval.
 
@@ -42,7 +42,7 @@ class Requirement:
         match = _FORM.fullmatch(" ".join(text.lower().split()))
         if not match or (metric := re.sub("[ -]", "_", match[1])) not in TITLES:
             raise PvedgeError(
-                f"cannot read the requirement {text!r}: write it in quotes, as 'recall>=0.95', "
+                f"cannot read the requirement {text!r}: write it in quotes, as 'escape<=0.05', "
                 f"with one of {', '.join(TITLES)}"
             )
         requirement = cls(metric, float(match[3]) / (100 if match[4] else 1), confidence)
@@ -83,6 +83,9 @@ class Requirement:
         return "<" if self.metric in _LOWER_IS_BETTER else ">"
 
     def _errors(self, metrics: Metrics, tablets: Tablets) -> tuple[int, int]:
+        if self.metric in ("escape", "false_alarm"):
+            proof = (tablets.escapes if self.metric == "escape" else tablets.false_alarms)(self.confidence)
+            return proof.errors, proof.tablets
         counts = metrics.counts
         if self.metric in ("review", "retake"):
             held = sum(any(each.verdict == self.metric for each in group) for group in tablets.photos)

@@ -53,7 +53,7 @@ class Evaluation:
         return [pair for data in datasets for pair in _pairs([run for run in self.runs if run.data == data])]
 
     def drop(self, run: Run) -> dict[str, float | None]:
-        """How far each metric lies under the same model's on the first dataset; empty for that dataset."""
+        """How far the paper's metrics lie under the same model's on the first dataset; empty for that one."""
         first = next(each for each in self.runs if each.model == run.model)
         values = {
             name: (first.metrics[name].value, run.metrics[name].value) for name in DROPS if run is not first

@@ -17,14 +17,13 @@ from pvedge.evaluation.requirements import Check, Requirement
 from pvedge.evaluation.source import Data
 from pvedge.evaluation.tablets import Tablets
 from pvedge.modelfile import Manifest
-from pvedge.modelfile.evidence import Proof
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Run:
     """Every figure here is over the photos that the model has not seen.
 
-    >>> run.metrics.counts, run.metrics["recall"].low  # doctest: +SKIP
+    >>> run.metrics["escape"].high, run.metrics["false_alarm"].value  # doctest: +SKIP
     """
 
     model: str
@@ -68,14 +67,6 @@ class Run:
     def tablets(self) -> Tablets:
         return Tablets.of(self.unseen)
 
-    @property
-    def missed_tablets(self) -> Proof:
-        return self.tablets.missed(self.threshold, self.confidence)
-
-    @property
-    def rejected_tablets(self) -> Proof:
-        return self.tablets.rejected(self.threshold, self.confidence)
-
     @cached_property
     def checks(self) -> list[Check]:
         return [each.check(self.tablets, self.threshold) for each in self.requirements]
@@ -106,7 +97,10 @@ class Run:
             "groups": {column: self._groups_json(column) for column in self.columns},
             "requirements": [asdict(check) for check in self.checks],
             "left_out": [{"source": each.sample.name, **vars(each.seen)} for each in self.left_out],
-            "retakes": [{"source": each.sample.name, "reason": each.reason} for each in self.retakes],
+            "retakes": [
+                {"source": each.sample.name, "cause": each.cause, "reason": each.reason}
+                for each in self.retakes
+            ],
             "label_check": [
                 {"source": each.observation.sample.name, "label": each.observation.label}
                 | {"suggested": each.suggested, "score": each.observation.score}
@@ -116,7 +110,7 @@ class Run:
 
     def _groups_json(self, column: str) -> dict[str, Any]:
         return {
-            value: {"counts": asdict(metrics.counts)}
+            value: {name: asdict(getattr(metrics, name)) for name in ("escape", "false_alarm", "counts")}
             | {name: asdict(getattr(metrics.counts, name)) for name in ("recall", "false_reject")}
             for value, metrics in self.breakdown(column).items()
         }

@@ -1,14 +1,14 @@
 """The tables that the terminal and the report both show, as text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pvedge.evaluation.classes import Classes
-from pvedge.evaluation.metrics import TITLES, Metrics
+from pvedge.evaluation.metrics import AT_THRESHOLD, BY_VERDICT, TITLES, Metrics
 from pvedge.evaluation.results import DROPS, Evaluation, Pair
-from pvedge.statistics import Estimate
+from pvedge.statistics import Counts, Estimate
 
-_OVERVIEW = ("recall", "false_reject", "f1")
+_PAPER = "The paper's metrics, at the threshold"
 
 
 @dataclass(frozen=True)
@@ -17,15 +17,25 @@ class Table:
     rows: list[list[str]]
     words: int = 1
     """How many columns, from the left, hold words and not numbers."""
+    caption: str = ""
+    """What the table counts by, where that is not the verdict."""
 
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
-def metrics_table(metrics: Metrics) -> Table:
-    rows = [[title, percent(metrics[name].value), _interval(metrics[name])] for name, title in TITLES.items()]
-    return Table(["metric", "value", "95% interval"], rows)
+def rates_table(metrics: Metrics) -> Table:
+    return _estimates_table("by verdict", BY_VERDICT, metrics)
+
+
+def paper_table(metrics: Metrics) -> Table:
+    return _estimates_table("metric", AT_THRESHOLD, metrics, paper_counts(metrics.counts, metrics.threshold))
+
+
+def paper_counts(counts: Counts, threshold: float) -> str:
+    cells = f"tp {counts.tp:,}, fn {counts.fn:,}, fp {counts.fp:,}, tn {counts.tn:,}"
+    return f"{_PAPER} (score >= {threshold:.4g}; a retake is an error): {cells}."
 
 
 def classes_table(classes: Classes) -> Table:
@@ -42,7 +52,8 @@ def classes_table(classes: Classes) -> Table:
         for each in classes.results
     ]
     header = ["class", "found", "trained on", "labelled", "not classified", "recall", "precision", "F1"]
-    return Table(header, [*rows, ["macro mean", *[""] * 6, percent(classes.macro_f1)]])
+    rows.append(["macro mean", *[""] * 6, percent(classes.macro_f1)])
+    return Table(header, rows, caption=f"{_PAPER}, for each class against the rest.")
 
 
 def breakdown_table(column: str, groups: Mapping[str, Metrics]) -> Table:
@@ -50,27 +61,41 @@ def breakdown_table(column: str, groups: Mapping[str, Metrics]) -> Table:
         counts, tallies = metrics.counts, (metrics.defective_photos, metrics.normal_photos)
         return [
             value or "(blank)",
-            *_share(counts.tp, counts.positives, counts.recall),
-            *_share(counts.fp, counts.negatives, counts.false_reject),
+            *_share(metrics.escape_count, counts.positives, metrics.escape),
+            *_share(metrics.false_alarm_count, counts.negatives, metrics.false_alarm),
             f"{sum(each.review for each in tallies):,}",
             f"{sum(each.retake for each in tallies):,}",
+            percent(counts.recall.value),
+            percent(counts.false_reject.value),
         ]
 
-    header = [column, "caught", "recall", "good rejected", "false rejects", "review", "retake"]
-    return Table(header, [row(*group) for group in groups.items()])
+    header = [
+        column,
+        "escapes",
+        "rate",
+        "false alarms",
+        "rate",
+        "review",
+        "retake",
+        "recall",
+        "false rejects",
+    ]
+    caption = "Recall and false rejects are the paper's, at the threshold."
+    return Table(header, [row(*group) for group in groups.items()], caption=caption)
 
 
 def overview_table(evaluation: Evaluation) -> Table:
-    rows = [
-        [run.model, str(run.data), f"{len(run.unseen):,}", *(str(run.metrics[name]) for name in _OVERVIEW)]
-        for run in evaluation.runs
-    ]
-    return Table(["model", "data", "photos", *(TITLES[name] for name in _OVERVIEW)], rows, words=2)
+    return _runs_table(evaluation, ("escape", "false_alarm"))
+
+
+def paper_overview_table(evaluation: Evaluation) -> Table:
+    return _runs_table(evaluation, ("recall", "false_reject", "f1"), f"{_PAPER}.")
 
 
 def pairs_table(evaluation: Evaluation) -> Table:
     header = ["A", "B", "data", "only A right", "only B right", "McNemar p", "Holm", "F1 of A - B", "Holm"]
-    return Table(header, [_pair_row(pair) for pair in evaluation.pairs], words=3)
+    rows = [_pair_row(pair) for pair in evaluation.pairs]
+    return Table(header, rows, words=3, caption="The paper's tests, at each model's threshold.")
 
 
 def drops_table(evaluation: Evaluation) -> Table:
@@ -80,7 +105,22 @@ def drops_table(evaluation: Evaluation) -> Table:
         for run in evaluation.runs
         if (drop := evaluation.drop(run))
     ]
-    return Table(["model", "data", *(f"{TITLES[name]} (drop)" for name in DROPS)], rows, words=2)
+    header = ["model", "data", *(f"{TITLES[name]} (drop)" for name in DROPS)]
+    return Table(header, rows, words=2, caption=f"{_PAPER}, and the points lost from the first dataset.")
+
+
+def _estimates_table(heading: str, titles: Mapping[str, str], metrics: Metrics, caption: str = "") -> Table:
+    rows = [[title, percent(metrics[name].value), _interval(metrics[name])] for name, title in titles.items()]
+    return Table([heading, "value", "95% interval"], rows, caption=caption)
+
+
+def _runs_table(evaluation: Evaluation, names: Sequence[str], caption: str = "") -> Table:
+    rows = [
+        [run.model, str(run.data), f"{len(run.unseen):,}", *(str(run.metrics[name]) for name in names)]
+        for run in evaluation.runs
+    ]
+    header = ["model", "data", "photos", *(TITLES[name] for name in names)]
+    return Table(header, rows, words=2, caption=caption)
 
 
 def _interval(estimate: Estimate) -> str:

@@ -44,7 +44,7 @@ class Tablets:
 
     @property
     def worst(self) -> list[Observation]:
-        """Each tablet's least favourable photo. What holds for these holds for any one photo of a tablet."""
+        """Each tablet's worst-scored photo. What holds for these holds for any one photo of a tablet."""
         return [
             (min if group[0].sample.defective else max)(group, key=lambda each: each.rank)
             for group in self.photos
@@ -53,10 +53,23 @@ class Tablets:
     def ranks(self, *, defective: bool) -> list[float]:
         return [each.rank for each in self.worst if each.sample.defective == defective]
 
-    def missed(self, threshold: float, confidence: float) -> Proof:
+    def escapes(self, confidence: float) -> Proof:
+        """A defective tablet escapes if any of its photos comes out `normal`."""
+        escaped = [any(each.escape for each in group) for group in self._labelled(defective=True)]
+        return prove(sum(escaped), len(escaped), confidence)
+
+    def false_alarms(self, confidence: float) -> Proof:
+        """A good tablet is a false alarm if any of its photos does not come out `normal`."""
+        stopped = [any(each.false_alarm for each in group) for group in self._labelled(defective=False)]
+        return prove(sum(stopped), len(stopped), confidence)
+
+    def false_negatives(self, threshold: float, confidence: float) -> Proof:
         ranks = self.ranks(defective=True)
         return prove(sum(rank < threshold for rank in ranks), len(ranks), confidence)
 
-    def rejected(self, threshold: float, confidence: float) -> Proof:
+    def false_rejects(self, threshold: float, confidence: float) -> Proof:
         ranks = self.ranks(defective=False)
         return prove(sum(rank >= threshold for rank in ranks), len(ranks), confidence)
+
+    def _labelled(self, *, defective: bool) -> list[tuple[Observation, ...]]:
+        return [group for group in self.photos if group[0].sample.defective == defective]

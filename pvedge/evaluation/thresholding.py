@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,20 +12,25 @@ import msgspec
 from pvedge.datasets import DatasetOptions
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation.observation import ranks_and_truth
-from pvedge.evaluation.observing import Setup, listed, open_inspectors
-from pvedge.evaluation.operating_point import FINE_GRID, PAPER_GRID, Targets, UnprovenError, best_f2
+from pvedge.evaluation.observing import Setup, listed, observe, open_inspectors
+from pvedge.evaluation.operating_point import (
+    FINE_GRID,
+    PAPER_GRID,
+    Targets,
+    UnprovenError,
+    band_start,
+    best_f2,
+)
 from pvedge.evaluation.recording import reload
 from pvedge.evaluation.source import Data, names
 from pvedge.evaluation.tablets import CONFIDENCE, Tablets, check_confidence
-from pvedge.evaluation.validation_photos import Photos, notes_on, observe_validation, usable, validated
+from pvedge.evaluation.validation_photos import Photos, notes_on, open_validation, usable, validated
 from pvedge.files import StrPath, check_output
 from pvedge.imaging import Box
 from pvedge.inspector import Inspector
 from pvedge.locating.crops import View
-from pvedge.modelfile import PAPER_THRESHOLDS, Model, SeenImage, Thresholds, save_model
+from pvedge.modelfile import Model, SeenImage, Thresholds, save_model
 from pvedge.modelfile.evidence import Proof
-
-_PAPER_BAND = PAPER_THRESHOLDS.review / PAPER_THRESHOLDS.defective
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +41,14 @@ class Rethresholded:
     output: str
     before: Thresholds
     thresholds: Thresholds
+    escape: Proof
+    """Defective tablets that come out `normal`."""
+    false_alarm: Proof
+    """Good tablets that do not."""
     missed: Proof
+    """The paper's false negatives, under the name that they were released with. Only some are escapes."""
     rejected: Proof
+    """The paper's false rejects."""
     good_in_review: int
     """Good tablets whose worst score lies in the review band."""
 
@@ -93,28 +105,38 @@ def choose_threshold(
         raise PvedgeError(f"the review band cannot start at {review}: give a score from 0 to 1")
     outputs = _outputs(paths, output, data)
     setup = Setup(View(cropped, region), backend, threads, bit_depth, progress)
-    with open_inspectors(paths, setup) as inspectors:
-        part, observed = observe_validation(inspectors, data, options, split, setup)
+    with ExitStack() as stack:
+        with open_inspectors(paths, setup) as inspectors:
+            part, samples = stack.enter_context(open_validation(inspectors[0].manifest, data, options, split))
+            observed = observe(inspectors, samples, setup)
 
-    photos = [usable(each, part, spare_test=split is None) for each in observed]
-    remarks = (notes_on(*each, part, proving=bool(targets)) for each in zip(observed, photos, strict=True))
-    notes = [*part.notes, *dict.fromkeys(note for each in remarks for note in each)]
-    tablets = [Tablets.of(each) for each in photos]
-    try:
-        threshold, origin = _prove(targets, tablets[0]) if targets else _paper_rule(inspectors, photos, part)
-    except UnprovenError as error:
-        return ThresholdChoice((), str(error), tuple(notes))
-    if review is not None and review > threshold:
-        raise PvedgeError(f"the review band cannot start above the threshold {threshold:g}: lower --review")
+        photos = [usable(each, part, spare_test=split is None) for each in observed]
+        remarks = (
+            notes_on(*each, part, proving=bool(targets)) for each in zip(observed, photos, strict=True)
+        )
+        notes = (*part.notes, *dict.fromkeys(note for each in remarks for note in each))
+        try:
+            threshold, origin = (
+                _prove(targets, photos[0]) if targets else _paper_rule(inspectors, photos, part)
+            )
+        except UnprovenError as error:
+            return ThresholdChoice((), str(error), notes)
+        if review is not None and review > threshold:
+            raise PvedgeError(
+                f"the review band cannot start above the threshold {threshold:g}: lower --review"
+            )
 
-    written = []
-    for inspector, target, used, counted in zip(inspectors, outputs, photos, tablets, strict=True):
-        before = inspector.manifest.thresholds
-        start = _band_start(before, threshold) if review is None else review
-        thresholds = Thresholds(defective=threshold, review=start, origin=f"{origin} of {part.short_name}")
-        save_model(_with_thresholds(reload(inspector.name, inspector.digest), thresholds, used), target)
-        written.append(_outcome(inspector, target, thresholds, counted, confidence))
-    return ThresholdChoice(tuple(written), None, tuple(notes))
+        written = []
+        for inspector, target, used in zip(inspectors, outputs, photos, strict=True):
+            start = band_start(inspector.manifest.thresholds, threshold) if review is None else review
+            thresholds = Thresholds(
+                defective=threshold, review=start, origin=f"{origin} of {part.short_name}"
+            )
+            model = _with_thresholds(reload(inspector.name, inspector.digest), thresholds, used)
+            tablets = _inspect_again(model, used, setup)
+            save_model(model, target)
+            written.append(_outcome(inspector, target, thresholds, tablets, confidence))
+    return ThresholdChoice(tuple(written), None, notes)
 
 
 def _outputs(models: Sequence[str], output: StrPath, data: StrPath) -> list[Path]:
@@ -126,7 +148,8 @@ def _outputs(models: Sequence[str], output: StrPath, data: StrPath) -> list[Path
     return outputs
 
 
-def _prove(targets: Targets, tablets: Tablets) -> tuple[float, str]:
+def _prove(targets: Targets, photos: Photos) -> tuple[float, str]:
+    tablets = Tablets.of(photos)
     threshold = targets.threshold(tablets.ranks(defective=True), tablets.ranks(defective=False))
     caveat = " (flattered by the choice of epoch)" if any(map(validated, tablets.photos)) else ""
     return threshold, f"{targets}{caveat}, on {len(tablets.photos):,} tablets"
@@ -144,12 +167,6 @@ def _paper_rule(inspectors: Sequence[Inspector], photos: Sequence[Photos], data:
     threshold, f2 = best_f2(scored, PAPER_GRID if trained else FINE_GRID)
     what = f"mean F2 of {len(photos)} models" if len(photos) > 1 else "F2"
     return threshold, f"the best {what} ({f2:.1%}), on {max(map(len, photos)):,} photos"
-
-
-def _band_start(before: Thresholds, threshold: float) -> float:
-    """The band keeps its share of the threshold."""
-    share = before.review / before.defective if before.defective else _PAPER_BAND
-    return min(float(f"{share * threshold:.4g}"), threshold)
 
 
 def _with_thresholds(model: Model, thresholds: Thresholds, used: Photos) -> Model:
@@ -173,6 +190,13 @@ def _with_thresholds(model: Model, thresholds: Thresholds, used: Photos) -> Mode
     return dataclasses.replace(model, manifest=manifest)
 
 
+def _inspect_again(model: Model, used: Photos, setup: Setup) -> Tablets:
+    """The verdicts under the new thresholds. A high score hides what else would have stopped a tablet."""
+    with Inspector(model, setup.backend, threads=setup.threads) as inspector:
+        (observations,) = observe([inspector], [each.sample for each in used], setup)
+    return Tablets.of(observations)
+
+
 def _outcome(
     inspector: Inspector, output: Path, thresholds: Thresholds, tablets: Tablets, confidence: float
 ) -> Rethresholded:
@@ -182,7 +206,9 @@ def _outcome(
         output=str(output),
         before=inspector.manifest.thresholds,
         thresholds=thresholds,
-        missed=tablets.missed(thresholds.defective, confidence),
-        rejected=tablets.rejected(thresholds.defective, confidence),
+        escape=tablets.escapes(confidence),
+        false_alarm=tablets.false_alarms(confidence),
+        missed=tablets.false_negatives(thresholds.defective, confidence),
+        rejected=tablets.false_rejects(thresholds.defective, confidence),
         good_in_review=sum(thresholds.review <= score < thresholds.defective for score in good),
     )

@@ -2,26 +2,27 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from pvedge.datasets import DatasetOptions, open_dataset
+from pvedge.datasets import DatasetOptions, Sample, open_dataset
 from pvedge.datasets.names import split_named
 from pvedge.datasets.samples import some
 from pvedge.errors import DatasetError
 from pvedge.evaluation.observation import Observation
-from pvedge.evaluation.observing import Setup, observe
 from pvedge.evaluation.seen import FITTED
 from pvedge.evaluation.source import Data
 from pvedge.files import StrPath
-from pvedge.inspector import Inspector
+from pvedge.modelfile import Manifest
 
 Photos = Sequence[Observation]
 
 
-def observe_validation(
-    inspectors: Sequence[Inspector], data: StrPath, options: DatasetOptions, split: str | None, setup: Setup
-) -> tuple[Data, Sequence[Photos]]:
+@contextmanager
+def open_validation(
+    manifest: Manifest, data: StrPath, options: DatasetOptions, split: str | None
+) -> Iterator[tuple[Data, Sequence[Sample]]]:
     # Without a val folder, the training's seed deals the same one again.
-    if training := inspectors[0].manifest.training:
+    if training := manifest.training:
         options = dataclasses.replace(options, seed=training.settings.seed)
     with open_dataset(data, options) as dataset:
         part, samples = Data.take(dataset, options, split or "val")
@@ -30,7 +31,7 @@ def observe_validation(
                 f"{data} holds only test photos, which could then no longer measure the model: "
                 "add a val folder, or use them up with --split test"
             )
-        return part, observe(inspectors, samples, setup)
+        yield part, samples
 
 
 def usable(observations: Photos, data: Data, *, spare_test: bool) -> Photos:
@@ -56,7 +57,7 @@ def notes_on(observations: Photos, used: Photos, data: Data, *, proving: bool) -
     if spared := len(observations) - len(fitted) - len(used):
         yield f"Left out, as the test part that training set aside: {spared:,} photos."
     if retakes := [f"{data.relative(e.sample)} ({e.reason})" for e in used if e.verdict == "retake"]:
-        yield f"Retakes, counted as errors: {some(retakes)}."
+        yield f"Retakes, which count against recall and as false rejects: {some(retakes)}."
     if proving and validated(used):
         yield (
             "These photos also chose the training epoch, which flatters a bound: "

@@ -1,6 +1,6 @@
 """What `evaluate --record` stores. It holds no path, photo name or time, so a model can be handed on."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pvedge.modelfile.training import Figure, Rows
 
@@ -38,7 +38,7 @@ class Proof(Struct, frozen=True, kw_only=True):
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
-    """One measurement on photos that the model had not seen. A retake counts as an error."""
+    """One measurement on photos that the model had not seen."""
 
     digest: str
     """The `Model.digest` that was measured. A model with any other cannot hold this record."""
@@ -55,10 +55,17 @@ class Evidence(Struct, frozen=True, kw_only=True):
     normal_photos: Tally
     left_out: int
     """Photos that the model had seen, or copies of them."""
+    escape: Figure | None = None
+    """Defective photos that came out `normal`. pvedge 0.1.0 stored neither this nor the next three."""
+    false_alarm: Figure | None = None
+    """Good photos that did not."""
+    escape_tablets: Proof | None = None
+    false_alarm_tablets: Proof | None = None
     recall: Figure | None
+    """This and what follows are the paper's: positive is `score >= threshold`, and a retake is an error."""
     false_rejects: Figure | None
     auroc: Figure | None
-    missed_tablets: Proof
+    false_negative_tablets: Proof = field(name="missed_tablets")  # Its name in format 1.
     rejected_tablets: Proof
 
     def repeats(self, other: "Evidence") -> bool:
@@ -68,15 +75,28 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     def rows(self) -> Rows:
         """Names and texts, for a table."""
-        photos = self.defective_photos.total + self.normal_photos.total
+        bad, good = self.defective_photos, self.normal_photos
+        photos = bad.total + good.total
         view = " (cropped)" if self.cropped else f" (region {self.region})" if self.region else ""
         yield "evidence", f"{photos:,} unseen photos{view} of {self.data}; {self.backend} on {self.device}"
-        yield "  recall", _rate(self.recall, self.defective_photos)
-        yield "  false rejects", _rate(self.false_rejects, self.normal_photos)
-        yield "  AUROC", str(self.auroc or "not measured")
-        yield "  defects missed", str(self.missed_tablets)
-        yield "  good rejected", str(self.rejected_tablets)
+        yield "  escapes", _rate(self.escape, bad.normal, bad, "defective")
+        if self.escape_tablets and bad.total:
+            yield "    by tablet", str(self.escape_tablets)
+        yield "  false alarms", _rate(self.false_alarm, good.total - good.normal, good, "good")
+        if self.false_alarm_tablets and good.total:
+            yield "    by tablet", str(self.false_alarm_tablets)
+        yield "  the paper's metrics", "at the threshold; a retake is an error"
+        yield "    recall", _paper(self.recall, "false negatives", self.false_negative_tablets)
+        yield "    false rejects", _paper(self.false_rejects, "by tablet", self.rejected_tablets)
+        yield "    AUROC", str(self.auroc or "not measured")
 
 
-def _rate(figure: Figure | None, tally: Tally) -> str:
-    return f"{figure}; verdicts: {tally}" if figure else "not measured"
+def _rate(figure: Figure | None, errors: int, tally: Tally, label: str) -> str:
+    if not tally.total:
+        return "not measured"
+    share = figure or f"{errors / tally.total:.1%}"
+    return f"{share}: {errors:,} of {tally.total:,} {label} photos ({tally})"
+
+
+def _paper(figure: Figure | None, errors: str, proof: Proof) -> str:
+    return f"{figure}; {errors}: {proof}" if figure else "not measured"

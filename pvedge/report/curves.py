@@ -1,15 +1,16 @@
 """The points of the charts and the stops of the slider. The page only looks them up."""
 
 import math
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from pvedge.evaluation import Run
-from pvedge.evaluation.metrics import Metrics
+from pvedge.evaluation import Run, tables
+from pvedge.evaluation.metrics import TITLES, Metrics
 from pvedge.evaluation.observation import ranks_and_truth
-from pvedge.statistics import Counts, curve
+from pvedge.evaluation.operating_point import band_start
+from pvedge.modelfile import Thresholds
+from pvedge.statistics import Counts, curve, wilson
 
 _BINS = 40
 _STOPS = 200
@@ -18,7 +19,8 @@ _MOST_POINTS = 500
 
 def charts(run: Run, metrics: Metrics) -> dict[str, Any]:
     span = _span(run)
-    return {"histogram": _histogram(metrics, span), "stops": _stops(metrics, span), **_curves(metrics)}
+    stops = _stops(metrics, run.manifest.thresholds, span)
+    return {"histogram": _histogram(metrics, span), "stops": stops, **_curves(metrics)}
 
 
 def _span(run: Run) -> tuple[float, float]:
@@ -43,18 +45,28 @@ def _histogram(metrics: Metrics, span: tuple[float, float]) -> dict[str, Any]:
     }
 
 
-def _stops(metrics: Metrics, span: tuple[float, float]) -> list[dict[str, Any]]:
+def _stops(metrics: Metrics, own: Thresholds, span: tuple[float, float]) -> list[dict[str, Any]]:
     ranks, defective = ranks_and_truth(metrics.observations)
+    held = np.array([each.held for each in metrics.observations], dtype=bool)
 
     def stop(at: float) -> dict[str, Any]:
-        counts = Counts.of(ranks >= at, defective)
-        rates = {name: getattr(counts, name) for name in ("recall", "false_reject", "precision")}
-        values = {name: rate.value and round(rate.value, 5) for name, rate in rates.items()}
+        review = band_start(own, at)
+        stopped, paper = Counts.of(held | (ranks >= review), defective), Counts.of(ranks >= at, defective)
+        escape, false_alarm = wilson(stopped.fn, stopped.positives), wilson(stopped.fp, stopped.negatives)
+        rates = {name: getattr(paper, name) for name in ("recall", "false_reject", "precision")}
+        paper_rates = "; ".join(f"{TITLES[name]} {rate}" for name, rate in rates.items())
         return {
             "at": at,
-            **asdict(counts),
-            **values,
-            "text": {name: str(rate) for name, rate in rates.items()},
+            "review": review,
+            "tiles": {
+                "escapes": stopped.fn,
+                "alarms": stopped.fp,
+                "caught": stopped.tp,
+                "passed": stopped.tn,
+            },
+            "rates": f"Escapes {escape}; false alarms {false_alarm}.",
+            "paper": f"{tables.paper_counts(paper, at)} {paper_rates.capitalize()}.",
+            **{name: rate.value and round(rate.value, 5) for name, rate in rates.items()},
         }
 
     return [stop(at) for at in sorted({*np.linspace(*span, _STOPS + 1).round(4).tolist(), metrics.threshold})]

@@ -33,18 +33,18 @@ class Picture:
 
 
 def is_error(run: Run, observation: Observation) -> bool:
-    """Whether the photo counts against the model, in the paper's metrics or in those by class."""
-    wrong_side = (observation.rank >= run.threshold) != observation.sample.defective
-    return wrong_side or run.naming.predicted(observation) != run.naming.actual(observation.sample.labels)
+    """Whether the photo is an escape or a false alarm, or was called defective with the wrong kind."""
+    if observation.verdict == "defective":
+        return run.naming.predicted(observation) != run.naming.actual(observation.sample.labels)
+    return observation.escape or observation.false_alarm
 
 
 def worst_first(run: Run) -> list[Observation]:
-    """Missed defects, other errors, then the rest; each kind by how wrong it is."""
+    """Escapes, other errors, then the rest; each kind by how wrong its score is."""
 
     def order(each: Observation) -> tuple[bool, bool, float]:
         wrongness = (run.threshold - each.rank) * (1 if each.sample.defective else -1)
-        missed = each.sample.defective and each.verdict != "defective"
-        return not missed, not is_error(run, each), -wrongness
+        return not each.escape, not is_error(run, each), -wrongness
 
     return sorted(run.observations, key=order)
 

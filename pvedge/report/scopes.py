@@ -66,8 +66,7 @@ def _verdicts(photos: Sequence[Observation]) -> Matrix:
     columns = WORST_FIRST[::-1]
 
     def cell(label: str, verdict: Verdict) -> Cell:
-        right = (verdict == "normal") == (label == NORMAL)
-        tone = "held" if verdict in ("review", "retake") else "right" if right else "wrong"
+        tone = "right" if (verdict == "normal") == (label == NORMAL) else "wrong"
         count = counts[label, verdict]
         return Cell(count, count / totals[label], tone, {"label": label, "verdict": verdict})
 

@@ -72,19 +72,19 @@ def _columns(run: Run) -> list[str]:
 
 
 def _photo(run: Run, each: Observation, picture: Picture | None, doubt: str | None) -> dict[str, Any]:
-    by_score = each.score is not None and each.score >= run.manifest.thresholds.review
     fields = {
         "name": run.data.relative(each.sample),
         "label": each.label,
         "defective": each.sample.defective,
         "verdict": each.verdict,
         "score": each.score,
-        "rank": min(max(each.rank, -1), 2),  # JSON has no infinity.
+        "held": each.held or None,
         "actual": joined(run.naming.actual(each.sample.labels)),
         "found": joined(run.naming.predicted(each)),
         "readable": each.readable,
         "error": is_error(run, each),
-        "reason": None if each.tablets == 1 and by_score else each.reason,
+        "cause": each.cause,
+        "reason": each.reason,
         "seen": each.seen and str(each.seen),
         "doubt": doubt,
         "groups": [each.sample.groups.get(column, "") for column in _columns(run)],

@@ -22,7 +22,7 @@ def f_scores(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike, beta: float) -> NDArra
 
 @dataclass(frozen=True)
 class Counts:
-    """Defects caught (tp), good tablets rejected (fp), defects missed (fn), good tablets passed (tn).
+    """Defects that reach the threshold (tp) or not (fn), and good tablets that reach it (fp) or not (tn).
 
     >>> str(Counts(tp=89, fp=12, fn=11, tn=88).recall)
     '89.0% (81.4% to 93.7%)'
@@ -77,7 +77,7 @@ class Counts:
         return self._f_estimate(2)
 
     def f_score(self, beta: float) -> float:
-        """F-beta alone, for ranking epochs or thresholds: 0 when nothing was caught."""
+        """F-beta alone, for ranking epochs or thresholds: 0 without a true positive."""
         return float(f_scores(self.tp, self.fp, self.fn, beta)) if self.tp else 0.0
 
     def _f_estimate(self, beta: float) -> Estimate:

@@ -18,7 +18,9 @@ def test_json_has_the_promised_fields_on_every_line(run_cli, call, tmp_path):
     first, second = result.json
     assert (result.status, first["model"]) == (0, str(call[0]))
     assert first["counts"] == {"tp": 8, "fp": 2, "fn": 0, "tn": 1}
-    for name in ("accuracy", "precision", "recall", "f1", "f2", "auroc"):
+    assert (first["escape"]["value"], first["false_alarm"]["value"]) == (0, 2 / 3)
+    assert [each["cause"] for each in first["retakes"]] == ["unreadable"]
+    for name in ("escape", "false_alarm", "accuracy", "precision", "recall", "f1", "f2", "auroc"):
         assert list(first[name]) == list(second[name]) == ["value", "low", "high"]
         assert 0 <= first[name]["low"] <= first[name]["value"] <= first[name]["high"] <= 1
     assert first["comparisons"] == second["comparisons"]
@@ -28,13 +30,19 @@ def test_json_has_the_promised_fields_on_every_line(run_cli, call, tmp_path):
 def test_an_undefined_value_is_null(run_cli, call, tmp_path):
     data = write_folders(tmp_path / "good", normal=[0.1])
     (line,) = run_cli("evaluate", call[0], "--data", data, "--cropped", "--json").json
-    assert line["recall"] == line["auroc"] == {"value": None, "low": 0, "high": 1}
+    assert line["escape"] == line["recall"] == line["auroc"] == {"value": None, "low": 0, "high": 1}
 
 
 def test_the_table_says_the_answer_and_names_what_could_not_be_read(run_cli, call):
     result = run_cli("evaluate", *call)
-    assert "It misses 0 of 8 defective tablets: 0.0% (0.0% to 32.4%)." in result.stdout
-    assert "Retakes, counted as errors: 1" in result.stdout and "normal2.png" in result.stdout
+    order = [
+        "Escapes: 0 of 8 defective tablets came out normal, or 0.0% (0.0% to 32.4%).",
+        "False alarms: 2 of 3 good tablets did not come out normal",
+        "The paper's metrics, at the threshold (score >= 0.4; a retake is an error): tp 8, fn 0, fp 2, tn 1.",
+        "Retakes: 1",
+        "normal2.png  unreadable: ",
+    ]
+    assert sorted(order, key=result.stdout.index) == order
 
 
 def test_a_label_cannot_forge_a_line(run_cli, tmp_path):
@@ -79,7 +87,11 @@ def test_threshold_exits_by_whether_the_target_is_proven(run_cli, call, tmp_path
     assert run_cli("threshold", *call, "-o", output, "--recall", 95).status == 2
     proven = run_cli("threshold", *call, "-o", output, "--recall", 0.6, "--json")
     assert (proven.status, proven.json[0]["models"][0]["thresholds"]["defective"]) == (0, 0.85)
-    assert "0.85 (was 0.4)" in run_cli("threshold", *call, "-o", output, "--recall", 0.6).stdout
+    stdout = run_cli("threshold", *call, "-o", output, "--recall", 0.6).stdout
+    assert "0.85 (was 0.4)" in stdout
+    assert re.search(
+        r"\nescapes +0 of 8 .*\nfalse alarms +2 of 3 .*\nthe paper's.*\n.*\n.*rejects +1 of 3", stdout
+    )
 
 
 def test_evaluating_and_reporting_need_no_torch(call, tmp_path):

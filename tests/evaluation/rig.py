@@ -36,8 +36,11 @@ _PROBABILITIES = {
 _seeds = itertools.count()
 
 
-def write_model(path, *, head="plain", second=False, seen=(), thresholds=PAPER_THRESHOLDS):
-    """Red is the score. `seen` holds (photo, role, label). The `second` model reads the other swatch."""
+def write_model(path, *, head="plain", second=False, seen=(), thresholds=PAPER_THRESHOLDS, max_fragment=1):
+    """Red is the score. `seen` holds (photo, role, label). The `second` model reads the other swatch.
+
+    With a `max_fragment` of 0, every tablet is a fragment.
+    """
     column = 31 if second else 0
     graph = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["" : 17]>
@@ -59,7 +62,9 @@ def write_model(path, *, head="plain", second=False, seen=(), thresholds=PAPER_T
         labels=("normal", "defective") if head == "plain" else ("normal", "chip", "stain"),
         geometry=Geometry(width=32, height=32, framing="upright", margin=0.1),
         thresholds=thresholds,
-        limits=Limits(min_confidence=0, min_sharpness=0, max_blown_out=1, min_brightness=0, max_fragment=1),
+        limits=Limits(
+            min_confidence=0, min_sharpness=0, max_blown_out=1, min_brightness=0, max_fragment=max_fragment
+        ),
         precision="fp32",
         versions={},
         network=Network(

@@ -7,7 +7,7 @@ import pvedge
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation import observing
 from pvedge.evaluation.answer import Answer
-from pvedge.statistics import Counts, holm
+from pvedge.statistics import Counts, holm, wilson
 from tests.evaluation.rig import write_folders, write_model, write_photo, write_table
 from tests.photos import tray
 
@@ -29,9 +29,28 @@ def test_the_threshold_itself_is_positive_and_review_is_negative(model, tmp_path
     assert metrics.mean_ms > 0
 
 
+def test_only_a_normal_defect_escapes_and_any_other_verdict_on_a_good_photo_is_a_false_alarm(model, tmp_path):
+    scores = [0.1, 0.32, 0.9, None]
+    run = run_of(model, write_folders(tmp_path, normal=[*scores, 0.1], defective=scores))
+    assert (run.metrics["escape"], run.metrics["false_alarm"]) == (wilson(1, 4), wilson(3, 5))
+    assert run.metrics.counts == Counts(tp=1, fp=2, fn=3, tn=3)
+    assert [each.cause for each in run.unseen[:4]] == [None, "damage", "damage", "unreadable"]
+    answer = Answer(run.metrics)
+    assert answer.escapes.detail == "Caught: 1 as defective, 1 as review, 1 as retake."
+    assert answer.false_alarms.detail == "Stopped: 1 as defective, 1 as review, 1 as retake."
+
+
+def test_a_review_with_a_low_score_counts_by_its_verdict_and_not_in_the_papers_metrics(tmp_path):
+    model = write_model(tmp_path / "m.pvedge", max_fragment=0)
+    run = run_of(model, write_folders(tmp_path / "data", normal=[0.1], defective=[0.1]))
+    assert [(each.verdict, each.cause) for each in run.unseen] == [("review", "fragment")] * 2
+    values = [run.metrics[name].value for name in ("escape", "false_alarm", "recall", "false_reject")]
+    assert values == [0, 1, 0, 0]
+
+
 @pytest.mark.parametrize("label", ["normal", "defective"])
 @pytest.mark.parametrize("fault", ["unreadable", "empty scene"])
-def test_a_retake_is_counted_named_and_helps_no_metric(model, tmp_path, label, fault):
+def test_a_retake_is_counted_named_and_helps_none_of_the_papers_metrics(model, tmp_path, label, fault):
     write_folders(tmp_path, normal=[0.1, 0.2, 0.6], defective=[0.1, 0.8, 0.9])
     before = run_of(model, tmp_path).metrics
     path = write_photo(tmp_path / label / "poor.png", None)
@@ -106,7 +125,7 @@ def test_a_tray_has_the_score_of_its_worst_tablet(taught_model, tmp_path):
     bad = next(each for each in run.unseen if each.sample.defective)
     assert (bad.verdict, bad.tablets) == ("defective", 4)
     assert bad.tablet.box == pytest.approx(scene.tablets[2].box, abs=15)
-    assert Answer(run.metrics).misses.headline == "It misses 0 of 1 defective photos"
+    assert Answer(run.metrics).escapes.headline == "Escapes: 0 of 1 defective photos came out normal"
 
 
 def test_an_eval_folder_is_measured_and_photos_in_no_split_are_named(model, tmp_path):
@@ -119,21 +138,23 @@ def test_an_eval_folder_is_measured_and_photos_in_no_split_are_named(model, tmp_
 
 def test_one_class_alone_leaves_the_other_metrics_undefined(model, tmp_path):
     run = run_of(model, write_folders(tmp_path, normal=[0.1, 0.2]))
-    assert [run.metrics[name].value for name in ("recall", "precision", "f1", "auroc")] == [None] * 4
-    assert "nothing is known about misses" in str(Answer(run.metrics).misses)
+    assert [run.metrics[name].value for name in ("escape", "recall", "precision", "f1", "auroc")] == [
+        None
+    ] * 5
+    assert "nothing is known about escapes" in str(Answer(run.metrics).escapes)
     assert Answer(run.metrics).in_production == ""
 
 
 def test_the_answer_scales_both_errors_to_one_defect_in_a_hundred(model, tmp_path):
-    data = write_folders(tmp_path, normal=[0.1, 0.1, 0.1, 0.9], defective=[0.32, 0.9])
+    data = write_folders(tmp_path, normal=[0.1, 0.1, 0.1, 0.32], defective=[0.1, 0.32])
     answer = Answer(run_of(model, data).metrics)
-    assert str(answer.misses) == "It misses 1 of 2 defective tablets: 50.0% (9.5% to 90.5%)."
-    assert answer.misses.detail == "Of those, 1 went to review."
     assert (
-        "miss about 50 (9 to 91) of those 100 and to reject about 2,475 (451 to 6,924)"
-        in answer.in_production
+        str(answer.escapes) == "Escapes: 1 of 2 defective tablets came out normal, or 50.0% (9.5% to 90.5%)."
     )
-    assert "About 2% of what it rejects" in answer.in_production
+    assert answer.escapes.detail == "Caught: 1 as review."
+    expected = "about 50 (9 to 91) of those 100 to escape, and about 2,475 (451 to 6,924) false alarms"
+    assert expected in answer.in_production
+    assert "About 2% of what is stopped" in answer.in_production
 
 
 def test_models_share_one_decode_and_are_compared_on_what_neither_saw(model, tmp_path, monkeypatch):
@@ -165,6 +186,9 @@ def test_results_break_down_by_each_column_that_tells_something(model, tmp_path)
     assert run.columns == ("label", "Phone")
     by_phone = {value: metrics.counts for value, metrics in run.breakdown("Phone").items()}
     assert by_phone == {"new": Counts(1, 0, 1, 0), "old": Counts(1, 1, 0, 0)}
+    groups = run.to_json()["groups"]["Phone"]
+    rates = {phone: (each["escape"]["value"], each["false_alarm"]["value"]) for phone, each in groups.items()}
+    assert rates == {"new": (0.5, None), "old": (0, 1)}
     assert "site" in run_of(model, data, by="SITE").columns
     with pytest.raises(DatasetError, match=r"no column 'lot'.*Phone"):
         run_of(model, data, by=["lot"])

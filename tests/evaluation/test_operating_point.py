@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pvedge.errors import PvedgeError
-from pvedge.evaluation.operating_point import PAPER_GRID, Targets, UnprovenError, best_f2
+from pvedge.evaluation.operating_point import PAPER_GRID, Targets, UnprovenError, band_start, best_f2
+from pvedge.modelfile import Thresholds
 from pvedge.statistics import exact_lower_bound, exact_upper_bound
 
 
@@ -19,8 +20,14 @@ def test_the_papers_rule_takes_the_best_mean_f2_and_keeps_0_40_among_equals():
     cautious, eager = scored([0.36, 0.36], [0.1]), scored([0.9], [0.32, 0.47])
     assert best_f2([eager], PAPER_GRID)[0] == 0.50
     assert best_f2([cautious, eager], PAPER_GRID) == (0.35, pytest.approx((1 + 5 / 6) / 2))
-    with pytest.raises(UnprovenError, match="catches a defect"):
+    with pytest.raises(UnprovenError, match="reached by a defect"):
         best_f2([scored([0.1], [0.1])], PAPER_GRID)
+
+
+def test_the_review_band_keeps_its_share_and_does_not_move_unless_the_threshold_does():
+    before = Thresholds(defective=0.4, review=0.123456, origin="")
+    assert (band_start(before, 0.4), band_start(before, 0.8)) == (0.123456, 0.2469)
+    assert band_start(Thresholds(defective=0, review=0, origin=""), 0.8) == 0.6
 
 
 def test_a_recall_of_95_percent_takes_59_tablets():

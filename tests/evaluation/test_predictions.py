@@ -25,6 +25,15 @@ def test_every_photo_has_a_row_and_no_text_is_a_formula(tmp_path, monkeypatch):
     assert (written[3]["verdict"], written[3]["score"]) == ("retake", "")
 
 
+def test_the_cause_is_the_last_column_even_if_the_data_has_one_of_that_name(tmp_path):
+    rows = [{"label": "defective", "score": score, "cause": "press"} for score in (0.1, 0.9, None)]
+    model, data = write_model(tmp_path / "m.pvedge"), write_table(tmp_path / "data", rows)
+    pvedge.write_predictions(pvedge.evaluate(model, data, cropped=True), tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        ends = [row[-2:] for row in csv.reader(file)]
+    assert ends == [["cause (data)", "cause"], ["press", ""], ["press", "damage"], ["press", "unreadable"]]
+
+
 @pytest.mark.parametrize("labelled_by", ["folders", "a CSV"])
 def test_predictions_left_beside_the_photos_do_not_become_the_labels(tmp_path, labelled_by):
     model, data = write_model(tmp_path / "m.pvedge"), tmp_path / "data"

@@ -31,6 +31,19 @@ def test_photos_of_one_tablet_count_once_and_by_the_worst(tmp_path):
     assert [each.explanation.partition(" tablets")[0] for each in found] == ["2 of 3", "1 of 1", "1 of 4"]
 
 
+def test_a_tablet_escapes_or_is_a_false_alarm_by_the_verdict_on_any_of_its_photos(tmp_path):
+    photos = {"a": (0.1, None), "b": (0.32, 0.9), "c": (None,), "d": (0.9,), "e": (0.1, 0.32), "f": (0.1,)}
+    rows = [
+        {"label": "defective" if tablet < "e" else "normal", "score": score, "tablet": tablet}
+        for tablet, scores in photos.items()
+        for score in scores
+    ]
+    data = write_table(tmp_path / "data", rows)
+    found = checks(tmp_path, data, "escape<=0.76", "escape<=0.75", "false-alarm<=50%")
+    assert [each.explanation.partition(" tablets")[0] for each in found] == ["1 of 4", "1 of 4", "1 of 2"]
+    assert [each.met for each in found] == [True, False, False]
+
+
 def test_resaved_copies_within_the_data_add_no_evidence(tmp_path):
     data = write_folders(tmp_path / "data", defective=[0.9, 0.9])
     for quality in (85, 90, 95):
@@ -46,11 +59,23 @@ def test_a_metric_that_was_not_measured_meets_nothing(tmp_path):
         tmp_path, data, *(f"{name}>=0.01" for name in ("recall", "precision", "f1", "f2", "auroc"))
     )
     assert [each.met for each in found] == [False] * 5
+    assert not checks(tmp_path, data, "escape<=0.99")[0].met
 
 
 @pytest.mark.parametrize(
     "text",
-    ["recall", "recall<=0.9", "false_reject>=0.1", "recall>=95", "recall>=1", "speed>=0.5", "f1>=nan", ""],
+    [
+        "recall",
+        "recall<=0.9",
+        "false_reject>=0.1",
+        "escape>=0.1",
+        "false_alarm>=0.1",
+        "recall>=95",
+        "recall>=1",
+        "speed>=0.5",
+        "f1>=nan",
+        "",
+    ],
 )
 def test_a_requirement_that_makes_no_sense_is_refused(text):
     with pytest.raises(PvedgeError, match="write"):

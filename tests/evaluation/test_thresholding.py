@@ -32,6 +32,17 @@ def test_the_threshold_comes_from_val_whose_photos_then_count_as_seen(data, tmp_
     assert load_model(output).manifest.seen == written.manifest.seen
 
 
+@pytest.mark.parametrize(("max_fragment", "escapes", "false_alarms"), [(1, 1, 1), (0, 0, 2)])
+def test_both_rates_are_those_of_the_written_model(tmp_path, max_fragment, escapes, false_alarms):
+    # The threshold rises past 0.44, where `defective` had hidden that a tablet is a fragment.
+    data = write_folders(tmp_path / "data", normal=[0.44, 0.8], defective=[0.44, 0.8, *[0.9] * 8])
+    model = write_model(tmp_path / "m.pvedge", max_fragment=max_fragment)
+    zipped = shutil.make_archive(data, "zip", data)
+    (written,) = pvedge.choose_threshold(model, zipped, model, recall=0.45, cropped=True).models
+    assert (written.thresholds.defective, written.missed.errors, written.rejected.errors) == (0.85, 2, 0)
+    assert (written.escape.errors, written.false_alarm.errors) == (escapes, false_alarms)
+
+
 def test_the_test_split_is_used_only_when_asked_for(data, tmp_path):
     shutil.rmtree(data / "val")
     model = write_model(tmp_path / "m.pvedge")
@@ -97,6 +108,7 @@ def test_real_models_run_with_their_new_threshold(any_model, dataset, tmp_path):
         verdicts = [result.verdict for result in inspector.inspect_many(dataset / "val" / "defective")]
         teaching = inspector.manifest.teaching
     assert verdicts.count("defective") == 6 - model.missed.errors
+    assert verdicts.count("normal") == model.escape.errors
     if teaching:
         assert teaching.flagged_good == sum(
             score >= model.thresholds.review for score in teaching.good_scores

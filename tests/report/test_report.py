@@ -9,6 +9,7 @@ import pytest
 import pvedge
 from pvedge.errors import DatasetError
 from pvedge.evaluation import Evaluation, observing
+from pvedge.modelfile import Thresholds
 from pvedge.report import pictures
 from tests.evaluation.rig import write_folders, write_model, write_photo, write_table
 
@@ -47,6 +48,13 @@ def names(page):
     return page.locator("#gallery .name").all_text_contents()
 
 
+def tiles(page):
+    return {
+        each.get_attribute("id"): int(each.inner_text().split()[0])
+        for each in page.locator(".tiles button").all()
+    }
+
+
 def cell(page, matrix, row, column):
     return (
         page.locator(".matrix:visible").nth(matrix).locator("tbody tr").nth(row).locator("button").nth(column)
@@ -56,10 +64,11 @@ def cell(page, matrix, row, column):
 def test_the_answer_comes_first_and_the_record_names_the_model(evaluation, report):
     text = report.read_text(encoding="utf-8")
     order = [
-        "It misses 3 of 4 defective tablets",
-        "It rejects 1 of 2 good tablets",
+        "Escapes: 1 of 4 defective tablets",
+        "False alarms: 1 of 2 good tablets",
         "If 1% of 10,000",
         "Confusion",
+        "tp 1, fn 3, fp 1, tn 1",
     ]
     assert sorted(order, key=text.index) == order
     assert evaluation.runs[0].digest in text and f"onnxruntime {evaluation.runs[0].backend.version}" in text
@@ -68,7 +77,7 @@ def test_the_answer_comes_first_and_the_record_names_the_model(evaluation, repor
 
 def test_a_cell_opens_its_photos_with_their_heat_maps(open_page, report):
     page = open_page(report)
-    assert names(page)[:4] == ["broken.png", "missed.png", "near.png", "alarm.png"]
+    assert names(page) == ["missed.png", "alarm.png", "정제.png", "broken.png", "near.png", "good.png"]
     cell(page, 0, 0, 3).click()
     assert names(page) == ["alarm.png"]
     page.wait_for_function(
@@ -97,9 +106,12 @@ def test_the_switch_adds_seen_photos_to_the_details_and_never_to_the_answer(open
 def test_filters_combine(open_page, report):
     page = open_page(report)
     page.select_option("[name=label]", "chip")
-    assert names(page) == ["near.png", "정제.png"]
+    assert names(page) == ["정제.png", "near.png"]
     page.select_option("[name=verdict]", "review")
     assert names(page) == ["near.png"]
+    page.click("[type=reset]")
+    page.select_option("[name=cause]", "unreadable")
+    assert (names(page), page.inner_text("#gallery .cause")) == (["broken.png"], "unreadable")
     page.click("[type=reset]")
     page.select_option("[name=group]", label="phone: new")
     page.fill("[name=from]", "0.5")
@@ -111,15 +123,50 @@ def test_the_slider_recounts_and_moves_the_marks_on_the_charts(open_page, report
     page = open_page(report)
     charts = "[...document.querySelectorAll('canvas')].map((canvas) => canvas.toDataURL())"
     before = page.evaluate(charts)
-    assert page.locator(".tiles b").all_text_contents() == ["3", "1", "1", "1"]
+    assert tiles(page) == {"escapes": 1, "alarms": 1, "caught": 3, "passed": 1}
+    page.fill("#threshold", "100")
+    assert page.inner_text("#at") == "0.5, review from 0.375"
+    assert tiles(page) == {"escapes": 2, "alarms": 1, "caught": 2, "passed": 1}
+    assert page.inner_text("#rates").startswith("Escapes 50.0% (15.0% to 85.0%); false alarms 50.0%")
+    page.click("#escapes")
+    assert names(page) == ["missed.png", "near.png"]
     page.fill("#threshold", "50")
-    assert page.inner_text("#at") == "0.3"
-    assert page.locator(".tiles b").all_text_contents() == ["2", "2", "1", "1"]
+    assert "(score >= 0.3; a retake is an error): tp 2, fn 2, fp 1, tn 1" in page.inner_text("#paper")
     assert [new != old for new, old in zip(page.evaluate(charts), before, strict=True)] == [True] * 3
-    page.click("#fn")
-    assert names(page) == ["broken.png", "missed.png"]
     page.click("#own")
-    assert page.inner_text("#at") == "0.4 (the model's)"
+    assert page.inner_text("#at") == "0.4 (the model's), review from 0.3"
+
+
+@pytest.mark.parametrize(
+    ("verdict", "cause", "score"),
+    [
+        ("review", "fragment", 0.32),
+        ("review", "damage", 0.1),
+        ("review", "size", 0.1),
+        ("retake", "scale", 0.1),
+    ],
+)
+def test_no_threshold_passes_a_tray_with_a_tablet_that_its_score_did_not_stop(
+    open_page, tmp_path, monkeypatch, verdict, cause, score
+):
+    inspect = pvedge.Inspector.inspect
+
+    def with_a_second_tablet(*args, **options):
+        result = inspect(*args, **options)
+        second = dataclasses.replace(result.tablets[0], verdict=verdict, cause=cause, score=score)
+        return dataclasses.replace(result, tablets=(*result.tablets, second))
+
+    monkeypatch.setattr(pvedge.Inspector, "inspect", with_a_second_tablet)
+    data = write_folders(tmp_path / "data", normal=[0.5], defective=[0.5])
+    thresholds = Thresholds(defective=0.3, review=0.3, origin="")
+    model = write_model(tmp_path / "m.pvedge", thresholds=thresholds)
+    pvedge.write_report(pvedge.evaluate(model, data, cropped=True), tmp_path / "r.html")
+    page = open_page(tmp_path / "r.html")
+    page.press("#threshold", "End")
+    assert "tp 0, fn 1" in page.inner_text("#paper")
+    assert tiles(page) == {"escapes": 0, "alarms": 1, "caught": 1, "passed": 0}
+    page.click("#caught")
+    assert names(page) == ["defective/defective0.png"]
 
 
 def test_it_fits_a_phone_and_prints_without_controls(open_page, report):
@@ -154,11 +201,11 @@ def test_several_runs_are_compared_and_each_can_be_shown(open_page, tmp_path):
     away = shutil.make_archive(tmp_path / "away", "zip", write_folders(tmp_path / "away", normal=[None, 0.9]))
     pvedge.write_report(pvedge.evaluate(models, [home, away], cropped=True), tmp_path / "r.html")
     page = open_page(tmp_path / "r.html")
-    assert page.locator("#comparison table").count() == 3
+    assert page.locator("#comparison table").count() == 4
     page.select_option("#run", index=1)
-    assert "It misses 1 of 1" in page.locator(".answer:visible").inner_text()
+    assert "Escapes: 1 of 1" in page.locator(".answer:visible").inner_text()
     page.select_option("#run", index=2)
-    assert "nothing is known about misses" in page.locator(".answer:visible").inner_text()
+    assert "nothing is known about escapes" in page.locator(".answer:visible").inner_text()
     assert names(page) == ["normal/normal0.png", "normal/normal1.png"]
 
 
@@ -175,7 +222,7 @@ def test_ten_thousand_photos_give_a_small_page_with_a_picture_of_every_error(
     page = open_page(tmp_path / "r.html")
     assert page.inner_text("#matching").startswith("9,999 of 9,999 photos") and len(names(page)) == 24
     page.check("[name=errors]")
-    assert page.locator("#gallery .photo").count() == len(names(page)) - 1 == 4
+    assert page.locator("#gallery .photo").count() == len(names(page)) == 3
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")

@@ -73,8 +73,12 @@ class Charts {
   }
 
   #rule({ ctx, bbox, valToPos }) {
+    const [review, threshold] = [this.#stop.review, this.#stop.at].map((score) => valToPos(score, "x", true));
+    const from = Math.max(review, bbox.left);
+    ctx.fillStyle = colour("held", 0.15);
+    ctx.fillRect(from, bbox.top, threshold - from, bbox.height);
     ctx.fillStyle = colour("ink");
-    ctx.fillRect(valToPos(this.#stop.at, "x", true) - uPlot.pxRatio, bbox.top, 2 * uPlot.pxRatio, bbox.height);
+    ctx.fillRect(threshold - uPlot.pxRatio, bbox.top, 2 * uPlot.pxRatio, bbox.height);
   }
 
   #dot({ ctx, valToPos }, x, y) {

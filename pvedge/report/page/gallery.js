@@ -25,7 +25,7 @@ class Gallery {
   }
 
   load(photos, columns) {
-    const { label, verdict, group } = this.#form.elements;
+    const { label, verdict, cause, group } = this.#form.elements;
     const distinct = (read) => [...new Set(photos.map(read))].sort();
     const any = () => new Option("any", "");
     this.#photos = photos;
@@ -35,6 +35,8 @@ class Gallery {
     );
     label.replaceChildren(any(), ...distinct((photo) => photo.label).map((name) => new Option(name, name)));
     verdict.replaceChildren(any(), ...VERDICTS.map((name) => new Option(name, name)));
+    const causes = distinct((photo) => photo.cause).filter(Boolean);
+    cause.replaceChildren(any(), ...causes.map((name) => new Option(name, name)));
     group.replaceChildren(
       any(),
       ...this.#groups.map(({ name, value }, index) => new Option(`${name}: ${value || "(blank)"}`, index)),
@@ -61,11 +63,12 @@ class Gallery {
   }
 
   #filter() {
-    const { label, verdict, group, from, to, errors, heat } = this.#form.elements;
+    const { label, verdict, cause, group, from, to, errors, heat } = this.#form.elements;
     const grouped = group.value && this.#groups[group.value];
     const tests = [
       label.value && ((photo) => photo.label === label.value),
       verdict.value && ((photo) => photo.verdict === verdict.value),
+      cause.value && ((photo) => photo.cause === cause.value),
       grouped && ((photo) => photo.groups[grouped.column] === grouped.value),
       from.value && ((photo) => photo.score >= from.valueAsNumber),
       to.value && ((photo) => photo.score <= to.valueAsNumber),
@@ -100,6 +103,7 @@ class Gallery {
     part("verdict").textContent = photo.verdict;
     part("verdict").classList.add(photo.verdict);
     part("score").textContent = photo.score?.toFixed(3) ?? "";
+    part("cause").textContent = photo.cause ?? "";
     part("name").append(...photo.name.split(/(?<=\/)/).flatMap((piece) => [piece, document.createElement("wbr")]));
     part("about").textContent = [
       `labelled ${photo.label}`,

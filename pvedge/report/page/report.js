@@ -5,10 +5,10 @@ const [chooser, scopes, slider] = ["run", "scope", "threshold"].map((id) => docu
 const charts = new Charts();
 const gallery = new Gallery();
 const OUTCOMES = {
-  tp: { title: "defects caught", defective: true, flagged: true },
-  fn: { title: "defects missed", defective: true, flagged: false },
-  fp: { title: "good rejected", defective: false, flagged: true },
-  tn: { title: "good not rejected", defective: false, flagged: false },
+  escapes: { title: "escapes", defective: true, stopped: false },
+  alarms: { title: "false alarms", defective: false, stopped: true },
+  caught: { title: "defects caught", defective: true, stopped: true },
+  passed: { title: "good passed", defective: false, stopped: false },
 };
 let run, stops;
 
@@ -36,22 +36,21 @@ function ownStop() {
 function slide() {
   const stop = stops[slider.value];
   const own = stop.at === run.threshold;
-  const text = `${+stop.at.toPrecision(4)}${own ? " (the model's)" : ""}`;
+  const text = `${+stop.at.toPrecision(4)}${own ? " (the model's)" : ""}, review from ${+stop.review.toPrecision(4)}`;
   document.getElementById("at").value = slider.ariaValueText = text;
   document.getElementById("own").disabled = own;
   for (const name in OUTCOMES) {
-    document.querySelector(`#${name} b`).textContent = stop[name].toLocaleString("en");
-    document.getElementById(name).disabled = !stop[name];
+    document.querySelector(`#${name} b`).textContent = stop.tiles[name].toLocaleString("en");
+    document.getElementById(name).disabled = !stop.tiles[name];
   }
-  const { recall, false_reject: falseRejects, precision } = stop.text;
-  document.getElementById("rates").textContent =
-    `Recall ${recall}; false rejects ${falseRejects}; precision ${precision}.`;
+  document.getElementById("rates").textContent = stop.rates;
+  document.getElementById("paper").textContent = stop.paper;
   charts.move(stop);
 }
 
-function openOutcome({ title, defective, flagged }) {
-  const { at } = stops[slider.value];
-  const test = (photo) => photo.defective === defective && photo.rank >= at === flagged;
+function openOutcome({ title, defective, stopped }) {
+  const { at, review } = stops[slider.value];
+  const test = (photo) => photo.defective === defective && (photo.held || photo.score >= review) === stopped;
   gallery.open({ choice: { title: `${title} at ${+at.toPrecision(4)}`, test } });
 }
 
