@@ -34,9 +34,8 @@ def accuracy(data: Path, model: Path, arch: str, threads: int) -> None:
         train(data, arch, model, threads=threads, progress=True, log=print)
     metrics = evaluate(model, data, split="test", threads=threads).runs[0].metrics
     rows = dict(load_model(model).manifest.training.rows())
-    rows |= {
-        f"test {name}": metrics[name] for name in ("auroc", "recall", "false_reject", "review", "retake")
-    }
+    names = ("escape", "false_alarm", "review", "retake", "auroc", "recall", "false_reject")
+    rows |= {f"test {name}": metrics[name] for name in names}
     rows["test counts"] = metrics.counts
     rows["graph against torch"] = f"{largest_drift(model, find_photos([data / 'val']), threads):.1e} at most"
     for name, text in rows.items():

@@ -46,7 +46,7 @@ _arch = click.option(
 def train(data: Path, arch: str, output: Path, **choices: Any) -> None:
     """Train a classifier on labelled photos.
 
-    DATA is a folder, a zip or a CSV. Exits 1 if the model misses over half of the validation defects.
+    DATA is a folder, a zip or a CSV. Exits 1 if under half of the validation defects come out defective.
     """
     from pvedge import training
 
@@ -56,10 +56,10 @@ def train(data: Path, arch: str, output: Path, **choices: Any) -> None:
         note("To continue, repeat the command with --resume.")
         raise
     print_facts([("model", str(output)), *result.training.rows()])
-    if result.training.validation.false_rejects.value > 0.5:
-        note("It rejects over half of the good tablets: add photos or epochs, or try another --arch.")
+    if (false_alarm := result.training.validation.false_alarm) and false_alarm.value > 0.5:
+        note("Over half of the good photos are false alarms: add photos or epochs, or try another --arch.")
     if not result.passed:
-        note("It misses over half of the defects: add photos or epochs, or try another --arch.")
+        note("Under half of the defects come out defective: add photos or epochs, or try another --arch.")
         sys.exit(1)
 
 

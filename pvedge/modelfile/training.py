@@ -40,11 +40,22 @@ class Figure(Struct, frozen=True):
         return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
 
 
-class Validation(Struct, frozen=True, kw_only=True):
-    """The verdicts of the shipped FP32 model on every validation photo. A retake counts as an error."""
+class ErrorRate(Figure, frozen=True):
+    """A share of photos, and how many they are."""
 
+    errors: int
+
+
+class Validation(Struct, frozen=True, kw_only=True):
+    """How the shipped FP32 model did on every validation photo."""
+
+    escape: ErrorRate | None = None
+    """Defective photos that came out `normal`. None in a file from pvedge 0.1.0, as is `false_alarm`."""
+    false_alarm: ErrorRate | None = None
+    """Good photos that did not."""
     threshold: float
     tp: int
+    """This and what follows are the paper's: positive is `score >= threshold`, and a retake is an error."""
     fp: int
     fn: int
     tn: int
@@ -54,20 +65,26 @@ class Validation(Struct, frozen=True, kw_only=True):
     false_rejects: Figure
     auroc: Figure
 
-    @property
-    def misses_most(self) -> bool:
-        """Whether over half of the defects were not caught."""
-        return self.fn > self.tp
-
     def rows(self) -> Rows:
         """Names and texts, for a table."""
         at, defects, good = f"at {self.threshold:.2f}", self.tp + self.fn, self.fp + self.tn
-        yield "validation recall", f"{self.recall} {at}: {self.tp} of {defects} defective photos"
-        yield "validation false rejects", f"{self.false_rejects} {at}: {self.fp} of {good} normal photos"
+        if self.escape and self.false_alarm:
+            escapes = f"{self.escape} {at}: {self.escape.errors}"
+            false_alarms = f"{self.false_alarm} {at}: {self.false_alarm.errors}"
+        else:  # The record does not tell `review` from `normal`.
+            escapes = f"not recorded; {at}, at most {self.fn - self.defective_retakes}"
+            false_alarms = f"not recorded; {at}, at least {self.fp}"
+        yield "validation escapes", f"{escapes} of {defects} defective photos came out normal"
+        yield "validation false alarms", f"{false_alarms} of {good} good photos did not come out normal"
         if self.defective_retakes or self.normal_retakes:
-            text = f"{self.defective_retakes} defective and {self.normal_retakes} normal, counted as errors"
-            yield "validation retakes", text
-        yield "validation AUROC", str(self.auroc)
+            yield (
+                "validation retakes",
+                f"{self.defective_retakes} defective and {self.normal_retakes} good photos",
+            )
+        yield "the paper's metrics", f"at score >= {self.threshold:.2f}; a retake is an error"
+        yield "  recall", f"{self.recall}: {self.tp} of {defects} defective photos"
+        yield "  false rejects", f"{self.false_rejects}: {self.fp} of {good} good photos"
+        yield "  AUROC", str(self.auroc)
 
 
 class Epoch(Struct, frozen=True, kw_only=True):

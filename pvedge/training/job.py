@@ -82,5 +82,5 @@ class TrainingResult:
 
     @property
     def passed(self) -> bool:
-        """Whether the model caught at least half of the validation defects."""
-        return not self.training.validation.misses_most
+        """Whether at least half of the validation defects reach the threshold, and so at most half escape."""
+        return self.training.validation.tp >= self.training.validation.fn

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from pvedge.modelfile import PAPER_THRESHOLDS
 from pvedge.modelfile.training import Epoch
 
 
@@ -23,8 +24,9 @@ class Reporter:
         left = timedelta(seconds=round((max_epochs - number) * took_s))
         self.say(
             f"epoch {number:>{len(str(max_epochs))}}/{max_epochs}  loss {epoch.training_loss:.3f}  "
-            f"val: Brier {epoch.validation_loss:.3f}, recall {epoch.recall:4.0%}, "
-            f"rejects {epoch.false_rejects:4.0%}, F2 {epoch.f2:.2f}  at most {left} left"
+            f"val: Brier {epoch.validation_loss:.3f}; at {PAPER_THRESHOLDS.defective:.2f} "
+            f"recall {epoch.recall:4.0%}, false rejects {epoch.false_rejects:4.0%}, F2 {epoch.f2:.2f}  "
+            f"at most {left} left"
         )
 
     def say(self, text: str) -> None:

@@ -9,7 +9,7 @@ from pvedge.evaluation.metrics import Metrics
 from pvedge.evaluation.observing import Setup, observe
 from pvedge.inspector import Inspector
 from pvedge.modelfile import Model
-from pvedge.modelfile.training import Figure, Validation
+from pvedge.modelfile.training import ErrorRate, Figure, Validation
 from pvedge.statistics import Estimate
 from pvedge.training.reporter import Reporter
 
@@ -26,6 +26,8 @@ def validate(
         reporter.note([f"Validation photos that got a retake: {some(retakes)}."])
     metrics = Metrics(observations, model.manifest.thresholds.defective)
     validation = Validation(
+        escape=_rate(metrics.escape, metrics.escape_count),
+        false_alarm=_rate(metrics.false_alarm, metrics.false_alarm_count),
         threshold=metrics.threshold,
         **asdict(metrics.counts),
         defective_retakes=metrics.defective_photos.retake,
@@ -36,6 +38,10 @@ def validate(
     )
     good = (each.score for each in observations if not each.sample.defective)
     return validation, [score for score in good if score is not None]
+
+
+def _rate(estimate: Estimate, errors: int) -> ErrorRate:
+    return ErrorRate(**asdict(estimate), errors=errors)
 
 
 def _figure(estimate: Estimate) -> Figure:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import timm
 import torch
@@ -21,21 +23,21 @@ def test_training_reports_progress_on_stderr_and_its_figures_on_stdout(train, tm
         "epoch 1/2",
         "epoch 2/2",
     ]
-    assert "rejects over half of the good tablets" in run.stderr
+    assert "Over half of the good photos are false alarms" in run.stderr
     for name, text in load_model(tmp_path / "m").manifest.training.rows():
         assert any(line.startswith(name) and line.endswith(text) for line in run.stdout.splitlines())
 
 
-def test_a_model_that_misses_most_defects_is_written_and_exits_1(train, tmp_path, monkeypatch):
+def test_a_model_that_calls_few_defects_defective_is_written_and_exits_1(train, tmp_path, monkeypatch):
     def head_that_says_normal(network, features):
         return network.fc(network.global_pool(features)) + torch.tensor([9.0, 0.0])
 
     monkeypatch.setattr(timm.models.ResNet, "forward_head", head_that_says_normal)
     run = train("--epochs", 1)
     assert run.status == 1
-    assert "0 of 2 defective photos" in run.stdout
-    assert "misses over half" in run.stderr
-    assert load_model(tmp_path / "m").manifest.training.validation.misses_most
+    assert re.search("recall .*: 0 of 2 defective photos", run.stdout)
+    assert "Under half of the defects come out defective" in run.stderr
+    assert load_model(tmp_path / "m").manifest.training.validation.recall.value == 0
 
 
 def test_ctrl_c_says_how_to_go_on(train, monkeypatch):

@@ -99,13 +99,13 @@ def test_a_resized_copy_of_a_validation_photo_is_not_trained_on(data):
     assert not any(sample.name.endswith("copy.png") for sample in result.trained_on)
 
 
-def test_an_unreadable_validation_defect_counts_as_missed(data, tmp_path):
+def test_an_unreadable_validation_defect_lowers_the_recall_and_is_no_escape(data, tmp_path):
     (data / "val/defective/torn.jpg").write_bytes(b"\xff\xd8\xff")
     (data / "train/normal/void.jpg").write_bytes(b"\xff\xd8")
     result = train(data, ARCH, tmp_path / "m", **QUICK)
     validation = result.training.validation
     assert (validation.tp + validation.fn, validation.defective_retakes) == (3, 1)
-    assert validation.fn >= 1
+    assert validation.fn >= validation.escape.errors + 1
     rows = dict(result.training.rows())
     assert rows["validation retakes"].startswith("1 defective and")
     assert rows["trained on"].endswith("1 left out")

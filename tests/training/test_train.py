@@ -35,12 +35,17 @@ def test_a_trained_model_tells_unseen_tablets_apart_and_shows_where(trained_mode
 def test_the_stored_figures_are_those_of_the_shipped_file(trained_model, dataset):
     validation = load_model(trained_model).manifest.training.validation
     with Inspector(trained_model) as inspector:
-        tp, fp = (
-            sum(inspector.inspect(path).verdict == "defective" for path in (dataset / "val" / kind).iterdir())
+        bad, good = (
+            [inspector.inspect(path).verdict for path in (dataset / "val" / kind).iterdir()]
             for kind in ("defective", "normal")
         )
+    tp, fp = bad.count("defective"), good.count("defective")
+    escapes, alarms = bad.count("normal"), 6 - good.count("normal")
     assert (validation.tp, validation.fp, validation.fn, validation.tn) == (tp, fp, 6 - tp, 6 - fp)
-    assert dict(validation.rows())["validation recall"].startswith(f"{wilson(tp, 6)} at 0.40: {tp} of 6")
+    rows = dict(validation.rows())
+    assert rows["validation escapes"].startswith(f"{wilson(escapes, 6)} at 0.40: {escapes} of 6")
+    assert rows["validation false alarms"].startswith(f"{wilson(alarms, 6)} at 0.40: {alarms} of 6")
+    assert rows["  recall"].startswith(f"{wilson(tp, 6)}: {tp} of 6")
 
 
 def test_the_model_records_its_photos_and_how_it_differs_from_the_paper(data, tmp_path):
