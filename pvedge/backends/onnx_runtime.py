@@ -34,6 +34,8 @@ def open_session(
     options.log_severity_level = 4  # Failures are raised; ONNX Runtime would print them too.
     # Between runs the cores are needed for decoding and for the other graphs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # 8-bit weights saturate on x86 without VNNI. This gives them slower, exact kernels; 7 bits keep theirs.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         session = onnxruntime.InferenceSession(
             graph, options, providers=[(provider, _PROVIDER_OPTIONS[provider])], enable_fallback=False

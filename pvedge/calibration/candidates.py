@@ -15,7 +15,8 @@ from pvedge.calibration.gate import Finding
 from pvedge.calibration.half import FP16_MAX, to_fp16
 from pvedge.calibration.margin import recheck_margin
 from pvedge.calibration.trial import Sides, Trial
-from pvedge.calibration.trunk import Trunk
+from pvedge.calibration.trunk import Trunk, can_saturate
+from pvedge.errors import ModelError
 from pvedge.modelfile import Model, SelfTest
 from pvedge.modelfile.manifest import Precision
 from pvedge.modelfile.optimization import Optimization
@@ -62,6 +63,11 @@ def make_candidate(trial: Trial, precision: Precision, target: Int8Recipe | None
     """The trial's model in `precision`. `target` says whose INT8 it is to be."""
     model = trial.model
     if precision == model.manifest.precision:
+        if precision == "int8" and target == "cpu" and can_saturate(model.graph):
+            raise ModelError(
+                "this INT8 model has 8-bit weights, with which other runtimes score it wrongly on x86 CPUs "
+                "without VNNI: give the FP32 model"
+            )
         return Candidate(model, "the graph as it was", trial.exact)
     if precision == "bf16":
         return _in_bf16(trial)

@@ -56,7 +56,7 @@ def quantised(
         quantiser = QDQQuantizer(
             trunk.copy(),
             per_channel=True,
-            reduce_range=False,
+            reduce_range=True,  # To MAX_WEIGHT. TensorRT's graph too, since the CPU backends also run it.
             weight_qType=QuantType.QInt8,
             activation_qType=scheme.activations,
             tensors_range=TensorsData(CalibrationMethod.MinMax, ends),

@@ -24,7 +24,7 @@ STEPS = 200
 
 _CHECKS = 4
 _BATCH = 8
-_RATE_LEVELS = 0.03  # A weight has 255 levels.
+_RATE_LEVELS = 0.03  # A weight has 129 levels.
 
 
 def fine_tune(exact: bytes, quantised: bytes, cases: Cases, setup: Setup) -> bytes:

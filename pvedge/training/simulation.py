@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pvedge.calibration.trunk import Constants, attributes
+from pvedge.calibration.trunk import MAX_WEIGHT, Constants, attributes
 from pvedge.errors import ModelError
 
 Attributes = Mapping[str, Any]
@@ -130,4 +130,4 @@ class Simulation:
             stored[name] = self._whole(name).detach().round().to(torch.int8).cpu().numpy()
 
     def _whole(self, name: str) -> Tensor:
-        return rounded(self.levels[name].clamp(-127, 127))
+        return rounded(self.levels[name].clamp(-MAX_WEIGHT, MAX_WEIGHT))
