@@ -3,7 +3,6 @@
 import os
 import stat
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 from PIL import Image
@@ -12,18 +11,14 @@ from pvedge.errors import PhotoError, first_line
 from pvedge.files import StrPath
 from pvedge.imaging import formats
 from pvedge.imaging.depth import check_bit_depth
-from pvedge.imaging.flattening import flattened
-from pvedge.imaging.formats.exif import orientation_in
 from pvedge.imaging.frames import Frame, frame_raster
 from pvedge.imaging.geometry import Pixels
-from pvedge.imaging.limits import check_dimensions, check_file_size
+from pvedge.imaging.limits import check_file_size
 from pvedge.imaging.photo import Photo
+from pvedge.imaging.pillow_images import pillow_raster
 from pvedge.imaging.raster import Raster
 
 Source = StrPath | bytes | bytearray | memoryview | Image.Image | np.ndarray | Frame | Photo
-
-# A Pillow image that is not loaded yet has one file position, whichever thread reads it.
-_PILLOW_FILE_LOCK = Lock()
 
 
 def read_image(source: Source, *, bit_depth: int | None = None) -> Pixels:
@@ -63,7 +58,7 @@ def _raster(source: Source, bit_depth: int | None) -> Raster:
     if isinstance(source, str | os.PathLike):
         return formats.decode(file_bytes(Path(os.fsdecode(source))), bit_depth)
     if isinstance(source, Image.Image):
-        return _pillow_raster(source, bit_depth)
+        return pillow_raster(source, bit_depth)
     raise PhotoError(f"a {type(source).__name__} is not a photo: give a path, bytes, a PIL image or an array")
 
 
@@ -81,33 +76,3 @@ def file_bytes(path: Path) -> bytes:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or first_line(error)
         raise PhotoError(f"cannot open the file ({cause}): check its path and permissions") from error
-
-
-def _pillow_raster(image: Image.Image, bit_depth: int | None) -> Raster:
-    check_dimensions(*image.size)
-    with _PILLOW_FILE_LOCK:
-        data = _unread_file(image)
-        if data is None:
-            _load(image)
-    if data is not None:
-        return formats.decode(data, bit_depth)
-    return flattened(image, bit_depth, orientation_in(image.info))
-
-
-def _load(image: Image.Image) -> None:
-    if getattr(image, "tile", None) and getattr(image, "fp", None) is None:
-        raise PhotoError("the PIL image's file was closed before it was read: keep it open, or give the path")
-    image.load()
-
-
-def _unread_file(image: Image.Image) -> bytes | None:
-    """The file behind an image that is only opened, since Pillow would fill a short scan with grey."""
-    file = getattr(image, "fp", None)
-    untouched = (
-        getattr(image, "tile", None) and not getattr(image, "decoderconfig", None) and image.tell() == 0
-    )
-    if file is None or not untouched or image.format not in ("JPEG", "MPO", "PNG", "TIFF", "BMP", "AVIF"):
-        return None
-    check_file_size(file.seek(0, os.SEEK_END))
-    file.seek(0)
-    return bytes(file.read())

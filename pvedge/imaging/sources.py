@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from PIL import Image
 from pvedge.imaging.finding import find_photos
 from pvedge.imaging.frames import Frame
 from pvedge.imaging.photo import Photo
+from pvedge.imaging.pillow_images import own_image
 from pvedge.imaging.reading import Source
 
 Sources = Source | Iterable[Source]
@@ -34,16 +34,6 @@ def each_source(sources: Sources) -> Iterator[Source]:
         elif isinstance(source, bytearray | memoryview):
             yield bytes(source)
         elif isinstance(source, Image.Image):
-            yield _own_image(source)
+            yield own_image(source)
         else:
             yield source  # type: ignore[misc]
-
-
-def _own_image(image: Image.Image) -> Image.Image:
-    """`ImageSequence` gives one image over and over, moved on to each page."""
-    with suppress(Exception):  # Whatever is wrong with the image is met again, as its retake.
-        paged = getattr(image, "is_animated", False) and image.format != "MPO"
-        # A file that is only opened stays so, for the stricter decoders.
-        if paged or not getattr(image, "tile", None):
-            return image.copy()
-    return image

@@ -111,15 +111,6 @@ def test_imagemagicks_exif_text_in_a_png_is_honoured():
     assert read_image(encoded(noise(30, 20), "png", pnginfo=text)).shape == (30, 20, 3)
 
 
-@pytest.mark.parametrize("name", ["MPO", "TIFF", "PNG", "WEBP", "AVIF"])
-def test_the_first_of_several_pictures_is_read(name):
-    file = BytesIO()
-    Image.new("RGB", (32, 32), (200, 0, 0)).save(
-        file, name, save_all=True, append_images=[Image.new("RGB", (32, 32))]
-    )
-    assert difference(read_image(file.getvalue())[16, 16], (200, 0, 0)) <= 4
-
-
 def test_a_pillow_image_is_read_as_the_user_left_it():
     file = BytesIO()
     Image.new("L", (8, 8), 10).save(file, "TIFF", save_all=True, append_images=[Image.new("L", (8, 8), 99)])

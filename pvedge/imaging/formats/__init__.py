@@ -2,14 +2,17 @@
 
 import re
 from importlib import import_module
+from types import ModuleType
 
 from pvedge.errors import PhotoError
+from pvedge.imaging.geometry import Size
 from pvedge.imaging.raster import Raster
 
 NAMES = "JPEG, HEIC, AVIF, PNG, WebP, TIFF or BMP"
 SIGNATURE_BYTES = 64
+MAX_COUNTED_PAGES = 1000
 
-# Each key names a module here that has `decode(data, bit_depth) -> Raster`.
+# Each key names a module here that has `decode(data, bit_depth) -> Raster` and `count_pages(data)`.
 _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG\r\n\x1a\n",
@@ -35,8 +38,34 @@ def identify(head: bytes) -> str:
 
 
 def decode(data: bytes, bit_depth: int | None) -> Raster:
-    raster: Raster = import_module(f"{__name__}.{identify(data)}").decode(data, bit_depth)
+    check_one_page(count_pages(data))
+    raster: Raster = _module(data).decode(data, bit_depth)
     return raster
+
+
+def count_pages(data: bytes) -> int:
+    """The pages or frames of a file. Thumbnails, previews, masks, gain maps and depth maps are none."""
+    return int(_module(data).count_pages(data))
+
+
+def check_one_page(count: int) -> None:
+    """A verdict on the first page would pass the defects on the others."""
+    if count > 1:
+        pages = f"{count}" if count < MAX_COUNTED_PAGES else f"{MAX_COUNTED_PAGES:,} or more"
+        raise PhotoError(
+            f"the picture has {pages} pages or frames, and a photo is one: save each as a file of its own"
+        )
+
+
+def is_preview(size: Size, full: Size) -> bool:
+    """Whether a picture that nothing labels is taken for a small copy: the same shape, half or less."""
+    (width, height), (full_width, full_height) = size, full
+    same_shape = abs(width * full_height - height * full_width) <= full_width + full_height  # To a pixel.
+    return same_shape and 2 * width <= full_width + 1
+
+
+def _module(data: bytes) -> ModuleType:
+    return import_module(f"{__name__}.{identify(data)}")
 
 
 def damaged(cause: str) -> PhotoError:

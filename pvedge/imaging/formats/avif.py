@@ -6,6 +6,7 @@ from PIL.AvifImagePlugin import AvifImageFile
 from pvedge.imaging.flattening import flattened
 from pvedge.imaging.formats.exif import orientation_in
 from pvedge.imaging.formats.heif_items import check_items
+from pvedge.imaging.formats.heif_pages import count_pages as count_pages
 from pvedge.imaging.formats.nclx import profile_in
 from pvedge.imaging.formats.pillow import opened
 from pvedge.imaging.raster import Raster

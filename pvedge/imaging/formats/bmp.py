@@ -11,6 +11,10 @@ class _Bmp(WholeReads, BmpImageFile):
     pass
 
 
+def count_pages(data: bytes) -> int:
+    return 1
+
+
 def decode(data: bytes, bit_depth: int | None) -> Raster:
     image = opened(_Bmp, data)
     image.load()

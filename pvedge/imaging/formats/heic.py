@@ -9,6 +9,7 @@ from pvedge.imaging.colour import conversion_for
 from pvedge.imaging.flattening import flattened
 from pvedge.imaging.formats import damaged
 from pvedge.imaging.formats.heif_items import check_items
+from pvedge.imaging.formats.heif_pages import count_pages as count_pages
 from pvedge.imaging.formats.nclx import profile_in
 from pvedge.imaging.geometry import Pixels
 from pvedge.imaging.limits import check_dimensions

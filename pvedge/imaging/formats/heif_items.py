@@ -1,4 +1,4 @@
-"""Checks on the container that HEIC and AVIF share (ISO/IEC 23008-12).
+"""Checks on the container that HEIC and AVIF share.
 
 A phone's picture is a grid of tiles, each a separate item. libheif leaves a lost tile blank and reports
 success, and neither codec notices a stretch of zeros, so the items are checked before they are decoded.
@@ -9,47 +9,24 @@ from collections.abc import Iterator
 from io import BytesIO
 
 from pvedge.imaging.formats import damaged
+from pvedge.imaging.formats.heif_boxes import child, children, items
 from pvedge.imaging.limits import check_dimensions
 
 _BLANK_SECTOR = bytes(512)
 
 
 def check_items(data: bytes) -> None:
-    meta = _child(data, b"meta")[4:]
-    for size in _children(_child(_child(meta, b"iprp"), b"ipco"), b"ispe"):
+    meta = child(data, b"meta")[4:]
+    for size in children(child(meta, b"iprp", b"ipco"), b"ispe"):
         check_dimensions(*struct.unpack_from(">II", size, 4))
-    coded = {item for item, kind in _item_kinds(_child(meta, b"iinf")) if kind in (b"hvc1", b"av01")}
+    coded = {item for item, kind, _ in items(meta) if kind in (b"hvc1", b"av01")}
     checked = 0
-    for start, stop in sorted(span for item, span in _spans(_child(meta, b"iloc")) if item in coded):
+    for start, stop in sorted(span for item, span in _spans(child(meta, b"iloc")) if item in coded):
         if stop > len(data):
             raise damaged("the file ends inside its pixels")
         if data.find(_BLANK_SECTOR, max(start, checked), stop) >= 0:
             raise damaged("a stretch of its pixels is blank")
         checked = max(checked, stop)
-
-
-def _child(boxes: bytes, wanted: bytes) -> bytes:
-    return next(_children(boxes, wanted), b"")
-
-
-def _children(boxes: bytes, wanted: bytes) -> Iterator[bytes]:
-    """The bodies of the boxes of one type, in a run of boxes."""
-    start = 0
-    while start + 8 <= len(boxes):
-        size, kind = struct.unpack_from(">I4s", boxes, start)
-        header = 16 if size == 1 else 8
-        size = (
-            int.from_bytes(boxes[start + 8 : start + 16], "big") if size == 1 else size or len(boxes) - start
-        )
-        if kind == wanted:
-            yield boxes[start + header : start + size]
-        start += max(size, header)
-
-
-def _item_kinds(iinf: bytes) -> Iterator[tuple[int, bytes]]:
-    for entry in _children(iinf[8 if any(iinf[:1]) else 6 :], b"infe"):
-        if entry[0] >= 2:
-            yield struct.unpack_from(">4xI2x4s" if entry[0] > 2 else ">4xH2x4s", entry)
 
 
 def _spans(iloc: bytes) -> Iterator[tuple[int, tuple[int, int]]]:

@@ -1,7 +1,4 @@
-"""JPEG, decoded strictly: libjpeg would otherwise fill what is missing with grey and only warn.
-
-Of a file with several pictures (MPO, Ultra HDR, motion photo) this reads the first.
-"""
+"""JPEG, decoded strictly: libjpeg would otherwise fill what is missing with grey and only warn."""
 
 import re
 
@@ -13,6 +10,7 @@ from pvedge.imaging.colour import conversion_for
 from pvedge.imaging.flattening import flattened
 from pvedge.imaging.formats.exif import orientation_of
 from pvedge.imaging.formats.jpeg_header import END, Header, read_header
+from pvedge.imaging.formats.jpeg_pages import count_pages as count_pages
 from pvedge.imaging.formats.jpeg_strips import decode_in_strips
 from pvedge.imaging.geometry import Pixels
 from pvedge.imaging.limits import check_dimensions

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from pvedge.imaging.formats import damaged
 
-END = b"\xff\xd9"
+START, END = b"\xff\xd8", b"\xff\xd9"
 
-_START = b"\xff\xd8"
 _JFIF, _ADOBE, _SCAN = 0xE0, 0xEE, 0xDA
 _SEQUENTIAL = (0xC0, 0xC1, 0xC9)
 _FRAMES = (*_SEQUENTIAL, 0xC2, 0xC3, 0xCA, 0xCB)
@@ -34,7 +33,7 @@ class Header:
 
     def rebuilt(self, height: int) -> bytes:
         """The header of a picture so high, less metadata and the faults that lose no pixel."""
-        parts = [_START]
+        parts = [START]
         for marker, body in self.segments:  # Rebuilding drops stray bytes between the segments.
             if marker == _JFIF and body.startswith(b"JFIF\0"):
                 body = b"JFIF\0\x01\x01" + body[7:]
@@ -48,8 +47,8 @@ class Header:
         return b"".join(parts)
 
 
-def read_header(data: bytes) -> Header:
-    segments, scan_start = _segments(data)
+def read_header(data: bytes, start: int = 0) -> Header:
+    segments, scan_start = _segments(data, start)
     frames = [segment for segment in segments if segment[0] in _FRAMES]
     if len(frames) != 1:
         raise damaged("no single JPEG frame header")
@@ -61,9 +60,9 @@ def read_header(data: bytes) -> Header:
     return Header(segments, scan_start, precision, height, width, channels, has_one_scan, block_size)
 
 
-def _segments(data: bytes) -> tuple[list[tuple[int, bytes]], int]:
+def _segments(data: bytes, start: int) -> tuple[list[tuple[int, bytes]], int]:
     segments: list[tuple[int, bytes]] = []
-    position = len(_START)
+    position = start + len(START)
     while len(segments) < _MAX_SEGMENTS and (found := _SEGMENT.search(data, position)):
         position = found.start(2) + max(2, int.from_bytes(found[2], "big"))
         segments.append((found[1][0], data[found.end() : position]))

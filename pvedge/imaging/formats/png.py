@@ -3,6 +3,8 @@
 import random
 import struct
 import zlib
+from collections.abc import Iterator
+from itertools import takewhile
 
 from PIL import Image
 from PIL.PngImagePlugin import PngImageFile
@@ -15,9 +17,18 @@ from pvedge.imaging.raster import Raster
 _PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
 _METADATA_CHUNKS = (b"iCCP", b"eXIf")
 _TEXT_CHUNKS = (b"tEXt", b"zTXt")
+_EXIF_KEYWORD = b"Raw profile type exif\0"
 _END = b"\0\0\0\0IEND\xaeB`\x82"
 _MARK_PX = 64
 _MARK = random.Random(_END).randbytes(4 * _MARK_PX)
+
+
+def count_pages(data: bytes) -> int:
+    leading = dict(takewhile(lambda chunk: chunk[0] != b"IDAT", _chunks(data)))
+    if b"acTL" not in leading:
+        return 1
+    # With no frame control before it, the still picture is not among the animation's frames.
+    return int.from_bytes(leading[b"acTL"][8:12], "big") + (b"fcTL" not in leading)
 
 
 def decode(data: bytes, bit_depth: int | None) -> Raster:
@@ -28,20 +39,25 @@ def decode(data: bytes, bit_depth: int | None) -> Raster:
 
 def _needed_chunks(data: bytes) -> bytes:
     """The file with only the chunks that are used, checksums verified: Pillow does not check IDAT's."""
-    view = memoryview(data)
-    kept, start = [view[:8]], 8
-    while start + 12 <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, start)
-        if kind == b"IEND":
-            break
-        chunk = view[start : start + length + 12]
-        is_exif_text = kind in _TEXT_CHUNKS and data.startswith(b"Raw profile type exif\0", start + 8)
+    kept = []
+    for kind, chunk in _chunks(data):
+        is_exif_text = kind in _TEXT_CHUNKS and chunk[8 : 8 + len(_EXIF_KEYWORD)] == _EXIF_KEYWORD
         if kind in _PICTURE_CHUNKS + _METADATA_CHUNKS or is_exif_text:
             if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:], "big"):
                 raise damaged(f"wrong checksum of the PNG's {kind.decode()} chunk")
             kept.append(chunk)
+    return b"".join([data[:8], *kept, _END])
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """Each chunk's type, and its bytes from the length to the checksum."""
+    view, start = memoryview(data), 8
+    while start + 12 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, start)
+        if kind == b"IEND":
+            break
+        yield kind, view[start : start + length + 12]
         start += length + 12
-    return b"".join([*kept, _END])
 
 
 def _load(image: PngImageFile) -> None:

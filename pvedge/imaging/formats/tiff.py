@@ -1,17 +1,21 @@
-"""TIFF: its first page. Pillow turns it upright as it loads."""
+"""TIFF. Pillow turns it upright as it loads."""
 
+from collections.abc import Iterator
 from io import BytesIO
+from itertools import islice
 
 from PIL import Image
 from PIL import TiffImagePlugin as tags
-from PIL.TiffImagePlugin import TiffImageFile
+from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from pvedge.errors import PhotoError
-from pvedge.imaging.formats import damaged
+from pvedge.imaging.formats import MAX_COUNTED_PAGES, damaged, is_preview
 from pvedge.imaging.formats.pillow import WholeReads, opened, raster_of
+from pvedge.imaging.geometry import Size
 from pvedge.imaging.raster import Raster
 
 _NEW_SUBFILE_TYPE = 254
+_REDUCED, _MASK = 1, 4  # Its flags.
 _DNG_VERSION = 50706
 
 
@@ -29,10 +33,43 @@ class _WholeTags(BytesIO):
         return data
 
 
+def count_pages(data: bytes) -> int:
+    directories = _directories(data)
+    first = next(directories)
+    if _is_raw(first, data):
+        return 1  # It is refused as that.
+    others = list(islice(directories, MAX_COUNTED_PAGES))
+    if len(others) == MAX_COUNTED_PAGES:
+        return MAX_COUNTED_PAGES
+    pages = (each for each in others if not each.get(_NEW_SUBFILE_TYPE, 0) & (_REDUCED | _MASK))
+    return 1 + sum(not is_preview(_size(each), _size(first)) for each in pages)
+
+
+def _directories(data: bytes) -> Iterator[ImageFileDirectory_v2]:
+    """The tags of each page. Pillow's `n_frames` would fail on a mask, whose pixels it cannot read."""
+    file, header = _WholeTags(data), data[: 16 if data[2] == ord("+") else 8]
+    start, visited = ImageFileDirectory_v2(header).next, set()
+    while start and start not in visited:
+        visited.add(start)
+        directory = ImageFileDirectory_v2(header)
+        file.seek(start)
+        directory.load(file)
+        yield directory
+        start = directory.next
+
+
+def _size(directory: ImageFileDirectory_v2) -> Size:
+    return directory.get(tags.IMAGEWIDTH, 0), directory.get(tags.IMAGELENGTH, 0)
+
+
+def _is_raw(first: ImageFileDirectory_v2, data: bytes) -> bool:
+    """A RAW file is a TIFF whose first page is a small preview, in which a defect would not show."""
+    return bool(_DNG_VERSION in first or first.get(_NEW_SUBFILE_TYPE, 0) & _REDUCED or data[8:10] == b"CR")
+
+
 def decode(data: bytes, bit_depth: int | None) -> Raster:
-    directory = TiffImageFile(_WholeTags(data)).tag_v2
-    # A RAW file is a TIFF whose first page is a small preview, in which a defect would not show.
-    if _DNG_VERSION in directory or directory.get(_NEW_SUBFILE_TYPE, 0) & 1 or data[8:10] == b"CR":
+    directory = next(_directories(data))
+    if _is_raw(directory, data):
         raise PhotoError("this is a camera RAW file or a preview: export it as JPEG, PNG or plain TIFF")
     starts = directory.get(tags.STRIPOFFSETS) or directory.get(tags.TILEOFFSETS, ())
     lengths = directory.get(tags.STRIPBYTECOUNTS) or directory.get(tags.TILEBYTECOUNTS, ())

@@ -1,4 +1,6 @@
-"""WebP: its first frame."""
+"""WebP."""
+
+import struct
 
 import numpy as np
 from PIL import Image, _webp
@@ -8,6 +10,17 @@ from pvedge.imaging.flattening import flattened
 from pvedge.imaging.formats.exif import orientation_of
 from pvedge.imaging.limits import check_dimensions
 from pvedge.imaging.raster import Raster
+
+
+def count_pages(data: bytes) -> int:
+    frames, start = 0, 12
+    while data[12:16] == b"VP8X" and start + 8 <= len(data):
+        kind, length = struct.unpack_from("<4sI", data, start)
+        if kind in (b"VP8 ", b"VP8L"):  # An animation has these only inside its frames.
+            break
+        frames += kind == b"ANMF"
+        start += 8 + length + length % 2
+    return max(1, frames)
 
 
 def decode(data: bytes, bit_depth: int | None) -> Raster:

@@ -28,3 +28,9 @@ if __name__ == "__main__":
     )
     save("alpha", patches([(0, 0, 0, alpha) for alpha in range(0, 256, 51)]))
     save("tiled", noise(16, 16).repeat(8, axis=0).repeat(8, axis=1), tile_size=64)
+    black = pillow_heif.from_pillow(Image.new("RGB", (96, 64)))[0]
+    first = pillow_heif.from_pillow(Image.fromarray(patches(SRGB)))
+    first.save(HEIC / "collection.heif", append_images=[black, black])
+    with_thumbnails = Image.fromarray(patches(SRGB))
+    with_thumbnails.info["thumbnails"] = [64, 32]
+    pillow_heif.from_pillow(with_thumbnails).save(HEIC / "thumbnails.heic")
