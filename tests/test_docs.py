@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 
-# Later options win: a tiny network, from random weights so that nothing is downloaded.
+# In place of the README's own: a tiny network, from random weights so that nothing is downloaded.
 QUICK = {
     "train": "--arch timm:test_resnet --weights none --epochs 8 --batch-size 8 --learning-rate 0.003 --fp32",
     "optimize": "--backend onnxruntime --no-fine-tune --runs 3",
@@ -32,6 +32,14 @@ def commands_in(page):
     return [shlex.split(line, comments=True) for line in lines]
 
 
+def quick(words):
+    options = QUICK.get(words[0], "").split()
+    replaced = {
+        at + step for at, word in enumerate(words) if word[:2] == "--" and word in options for step in (0, 1)
+    }
+    return [word for at, word in enumerate(words) if at not in replaced] + options
+
+
 def anchors(page):
     titles = re.findall(r"^#+ (.*)", text(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
@@ -45,7 +53,7 @@ def test_the_readmes_commands_and_example_run_in_order(run_cli, dataset, tmp_pat
     monkeypatch.chdir(tmp_path)
     assert len(commands_in(README)) >= 6
     for words in commands_in(README):
-        run = run_cli(*words, *QUICK.get(words[0], "").split())
+        run = run_cli(*quick(words))
         assert run.status == 0, (words, run.stderr)
     for example in re.findall(r"```python\n(.*?)```", text(README), re.DOTALL):
         exec(example, {})

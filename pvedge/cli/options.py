@@ -1,6 +1,7 @@
 """The arguments and options that several commands share."""
 
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +11,25 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, readable=False)
 COUNT = click.IntRange(min=1)
+
+
+def refuse_repeats(ctx: click.Context, args: list[str]) -> None:
+    """Refuse two values for an option that takes one. click would keep the last, and say nothing."""
+    params = ctx.command.params
+    singles = [each for each in params if isinstance(each, click.Option) and not each.multiple]
+    twins = [copy(each) for each in params]
+    for twin in twins:
+        twin.multiple = isinstance(twin, click.Option)
+    collector = click.Command(ctx.command.name, params=twins)
+    # Whatever else is wrong with the call is reported when the command itself parses it.
+    given, _, _ = collector.make_parser(click.Context(collector, resilient_parsing=True)).parse_args(
+        list(args)
+    )
+    for option in singles:
+        first, *others = given.get(option.name or "", [None])
+        if any(option.process_value(ctx, each) != option.process_value(ctx, first) for each in others):
+            name = "/".join((*option.opts, *option.secondary_opts))
+            raise click.UsageError(f"{name} takes one value, and was given different ones: keep one.", ctx)
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:

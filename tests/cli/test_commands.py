@@ -3,9 +3,11 @@ import shutil
 import subprocess
 import sys
 
+import click
 import pytest
 from PIL import Image
 
+from pvedge.cli import pvedge as commands
 from tests.photos import photo, tray
 
 
@@ -70,6 +72,8 @@ def test_a_file_name_cannot_forge_a_row(run_cli, taught_model, tmp_path):
         ("inspect MODEL PHOTOS --backend torch", "taught"),
         ("inspect MODEL PHOTOS --region 1,2,3", "four whole numbers"),
         ("inspect MODEL PHOTOS --region 9,9,1,1", "not a box"),
+        ("inspect MODEL --region=0,0,9,9 PHOTOS --region 9,9,20,20", "--region takes one value"),
+        ("teach PHOTOS -o a --output b", "-o/--output takes one value"),
         ("inspect MODEL PHOTOS --annotate PHOTO", "not a writable folder"),
         ("inspect MODEL", "Missing argument"),
         ("locate PHOTOS --crops PHOTOS", "choose a folder outside it"),
@@ -86,6 +90,35 @@ def test_a_wrong_call_is_one_line_and_exit_2(run_cli, taught_model, dataset, tmp
     run = run_cli(*(names.get(arg, arg) for arg in args.split()))
     assert (run.status, run.stdout, run.stderr.count("\n")) == (2, "", 1)
     assert cause in run.stderr
+
+
+def two_values(option):
+    if option.name == "region":
+        return [["0,0,8,8"], ["0,0,9,9"]]
+    kinds = option.type.types if option.nargs > 1 else [option.type]
+    numbers = ("0.25", "0.5") if isinstance(option.type, click.types.FloatParamType) else ("8", "9")
+    return [[getattr(kind, "choices", numbers)[place] for kind in kinds] for place in (0, 1)]
+
+
+@pytest.mark.parametrize("name", commands.list_commands(click.Context(commands)))
+def test_no_option_of_any_command_silently_replaces_its_first_value(run_cli, name):
+    options = [each for each in commands.get_command(None, name).params if isinstance(each, click.Option)]
+    for option in options:
+        if option.secondary_opts:
+            words = [option.opts[0], option.secondary_opts[0]]
+        elif not option.is_flag and not option.multiple:
+            words = [word for values in two_values(option) for word in (option.opts[0], *values)]
+        else:
+            continue
+        run = run_cli(name, *words)
+        assert (run.status, run.stderr.count("\n")) == (2, 1)
+        assert option.opts[0] in run.stderr and "takes one value" in run.stderr
+
+
+def test_an_option_may_be_repeated_with_the_same_value(run_cli, taught_model, dataset):
+    repeats = ["--region", "0,0,320,240", "--region", "0 0 320 240", "--json", "--json"]
+    run = run_cli("inspect", taught_model, dataset / "test" / "normal" / "00.jpg", *repeats)
+    assert run.json[0]["tablets"][0]["box"] == [0, 0, 320, 240]
 
 
 def test_locate_gives_boxes_and_full_resolution_crops(run_cli, tmp_path):
