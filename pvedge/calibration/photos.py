@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from pvedge.backends import Backend
 from pvedge.calibration.cases import Case, Cases, score_crop
 from pvedge.datasets import NORMAL, DatasetOptions, Sample, Split, open_dataset
 from pvedge.datasets.entries import Listing, list_folder
+from pvedge.datasets.layout import unknown_classes
 from pvedge.datasets.names import Vocabulary, split_named
 from pvedge.datasets.samples import some
 from pvedge.errors import DatasetError, PhotoError
@@ -38,14 +39,40 @@ class Reading:
 
 
 @contextmanager
-def open_photos(data: StrPath, options: DatasetOptions) -> Iterator[list[Sample]]:
-    """A dataset without its test split, which is only for measuring; or a plain folder, as good photos."""
-    if Path(data).is_dir() and _is_plain(listing := list_folder(Path(data)), Vocabulary(options)):
-        samples = [Sample(entry, (NORMAL,), _split(entry.parts)) for entry in listing.photos]
-        yield _without_test(samples, data)
+def open_photos(data: StrPath, options: DatasetOptions) -> Iterator[Sequence[Sample]]:
+    """A dataset without its test split, which is only for measuring; or a plain folder.
+
+    A plain folder's photos are good ones, unless its own name says otherwise.
+    """
+    top, vocabulary = Path(data).resolve().name, Vocabulary(options)
+    if Path(data).is_dir() and _is_plain(listing := list_folder(Path(data)), top, vocabulary):
+        samples = [
+            Sample(entry, (vocabulary.label(top) or NORMAL,), _split(entry.parts)) for entry in listing.photos
+        ]
+        yield _some_left([sample for sample in samples if sample.split != "test"], data)
         return
     with open_dataset(data, options) as dataset:
-        yield _without_test(dataset.samples, data)
+        yield _some_left(dataset.without_test(), data)
+
+
+def set_aside_by_training(samples: Sequence[Sample], seen: Sequence[SeenImage]) -> set[str]:
+    """The names of the test part, if `train` dealt these photos into splits itself.
+
+    It is told by the photos that the model records. Dealing again would give another part once a photo
+    has been added or renamed.
+    """
+    if not any(image.role == "validated" for image in seen):
+        return set()
+    known = {image.sha256: image.role for image in reversed(seen)}
+    roles = {}
+    for sample in samples:
+        with suppress(PhotoError):  # It is reported when it is decoded.
+            roles[sample] = known.get(hashlib.sha256(sample.read()).hexdigest())
+    placed = {(sample.split, role) for sample, role in roles.items()}
+    # No split folders; or `--resplit`, which trains on photos of val.
+    if placed >= {(None, "trained"), (None, "validated")} or ("val", "trained") in placed:
+        return {sample.name for sample, role in roles.items() if role is None}
+    return set()
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,17 +117,21 @@ def faults(readings: Sequence[Reading]) -> Iterator[str]:
         yield f"{some(listed)} ({fault})"
 
 
-def _is_plain(listing: Listing, vocabulary: Vocabulary) -> bool:
-    folders = {name for photo in listing.photos for name in photo.parts[:-1]}
-    return not listing.tables and not any(map(vocabulary.label, folders))
+def _is_plain(listing: Listing, top: str, vocabulary: Vocabulary) -> bool:
+    """Whether nothing suggests that the folder holds several classes."""
+    folders = {photo.parts[:-1] for photo in listing.photos}
+    return not (
+        listing.tables
+        or any(vocabulary.label(name) for folder in folders for name in folder)
+        or (vocabulary.label(top) != NORMAL and unknown_classes(folders, vocabulary))
+    )
 
 
 def _split(parts: Sequence[str]) -> Split | None:
     return next(filter(None, map(split_named, parts[:-1])), None)
 
 
-def _without_test(samples: Sequence[Sample], data: StrPath) -> list[Sample]:
-    kept = [sample for sample in samples if sample.split != "test"]
+def _some_left(kept: Sequence[Sample], data: StrPath) -> Sequence[Sample]:
     if not kept:
         raise DatasetError(
             f"{data} has only test photos, which are kept for measuring: give train or val too"

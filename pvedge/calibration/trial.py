@@ -9,7 +9,7 @@ from pathlib import Path
 from pvedge.backends import Backend, open_backend
 from pvedge.calibration.cases import Case, Cases, score_crop, spread
 from pvedge.calibration.drawn import drawn_defects
-from pvedge.calibration.photos import Reader, Reading, faults, open_photos
+from pvedge.calibration.photos import Reader, Reading, faults, open_photos, set_aside_by_training
 from pvedge.calibration.suitability import check_suitable
 from pvedge.datasets import DatasetOptions
 from pvedge.datasets.splitting import linked_groups
@@ -165,6 +165,9 @@ def _read(model: Model, setup: Setup, reference: Backend, cases: Cases) -> list[
     locator = Locator(model.locator, threads=1)  # The photos are spread over the cores instead.
     read = Reader(setup.view, setup.bit_depth, locator, reference, cases).read
     with open_photos(setup.data, setup.options) as samples:
+        if spared := set_aside_by_training(samples, model.manifest.seen):
+            setup.say(f"Left out, as the test part that training set aside: {len(spared):,} photos.")
+            samples = [sample for sample in samples if sample.name not in spared]
         done = ordered_map(read, samples, setup.threads)
         readings = list(track(done, "Reading photos", len(samples), show=setup.progress))
     for fault in faults(readings):

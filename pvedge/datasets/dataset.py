@@ -90,6 +90,16 @@ class Dataset:
             raise DatasetError(f"{self.name} has no {split or 'test'} split: choose another, or add one")
         return made[split]
 
+    def without_test(self) -> tuple[Sample, ...]:
+        """The photos that are neither in a given test split, nor the same file or tablet as one that is."""
+        copies = {each.name for group in self._identical if _has_test(group) for each in group}
+        tablets = {sample.tablet for sample in self.samples if sample.split == "test"} - {None}
+        return tuple(
+            sample
+            for sample in self.samples
+            if sample.split != "test" and sample.name not in copies and sample.tablet not in tablets
+        )
+
     def _splits(self) -> Splits:
         samples = [sample for sample in self.samples if sample.name not in self._leaked]
         given = set() if self._options.resplit else {sample.split for sample in samples}
@@ -126,6 +136,10 @@ class Dataset:
         return [
             [samples[index] for index in group] for group in linked_groups([keys[s.name] for s in samples])
         ]
+
+
+def _has_test(samples: Sequence[Sample]) -> bool:
+    return any(sample.split == "test" for sample in samples)
 
 
 def _with_copies_as_one_tablet(samples: Sequence[Sample], identical: list[list[Sample]]) -> list[Sample]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from pvedge.datasets.entries import Listing, Parts
-from pvedge.datasets.names import Vocabulary, is_mask_folder, plain, split_named
+from pvedge.datasets.names import Vocabulary, is_mask_folder, may_be_class, plain, split_named
 from pvedge.datasets.samples import DEFECTIVE, NORMAL, Sample, Split, some
 from pvedge.datasets.tablets import is_numbering, is_tablet_name, tablet_id, tablets_from_file_names
 from pvedge.errors import DatasetError
@@ -58,6 +58,16 @@ def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample],
             Sample(photo, (labels[folder],), place.split, tablet_id(tablet) if tablet else None, groups)
         )
     return samples, [f"Left out, in no class folder: {some(loose)}."] if loose else []
+
+
+def unknown_classes(folders: Collection[Parts], vocabulary: Vocabulary) -> list[str]:
+    """Among folders that are to be taken as all good, the names that may set a class of defects apart.
+
+    A name that all of them share sets nothing apart, nor does one on the path of a folder named as normal.
+    """
+    shared = set.intersection(*map(set, folders)) if folders else set()
+    unlabelled = (folder for folder in folders if not any(map(vocabulary.label, folder)))
+    return sorted({name for folder in unlabelled for name in folder if may_be_class(name)} - shared)
 
 
 def _places(folders: Collection[Parts], vocabulary: Vocabulary) -> dict[Parts, _Place]:

@@ -52,6 +52,13 @@ _FILLER = _phrases(
     "tablet, tablets, pill, pills, capsule, capsules, images, photos, pictures, samples, set, data, is, has"
 )
 _MASKS = _phrases("ground truth, groundtruth, mask, masks")
+# A lot, a tablet, a camera's own folder, a date or a view. A bare number could be a class.
+_GROUP = re.compile(
+    r"(lot|batch|run|day|week|shift|session|line|tray|cam|camera|phone|tablet|tab|pill|capsule|specimen)"
+    r"( ?#?[a-z]{0,2} ?\d[\d ]*[a-z]?| [a-z])|dcim|\d{3} ?(apple|canon|nikon|msdcf|andro|media|fuji|pana)"
+    r"|(19|20)\d\d[ .]?[01]\d[\d .]*|(mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|front|back|top|bottom|side|left|right|obverse|reverse"
+)
 
 
 def plain(name: str) -> str:
@@ -78,6 +85,11 @@ def split_named(name: str) -> Split | None:
 
 def is_mask_folder(name: str) -> bool:
     return _phrase(name) in _MASKS
+
+
+def may_be_class(name: str) -> bool:
+    """False for a folder name that is known to say nothing of its tablets' quality."""
+    return bool(_phrase(name)) and not split_named(name) and not _GROUP.fullmatch(" ".join(words(name)))
 
 
 class Vocabulary:

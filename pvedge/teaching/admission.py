@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pvedge.datasets import NORMAL, DatasetOptions
+from pvedge.datasets.layout import unknown_classes
 from pvedge.datasets.names import Vocabulary
+from pvedge.datasets.samples import some
 from pvedge.errors import DatasetError
 from pvedge.files import shared_depth
 from pvedge.imaging import Source
@@ -68,6 +70,11 @@ def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
             raise DatasetError(
                 f"{folder} is named as holding defects: teach from good photos, give these as --defective"
             )
+    if unknown := unknown_classes([folder.parts[max(0, shared - 1) :] for folder in folders], vocabulary):
+        raise DatasetError(
+            f"cannot tell whether {some(map(repr, unknown))} holds good tablets or defects: teach from the "
+            "good folder alone, or move the good folders into one named good"
+        )
 
 
 def _usable(shots: Sequence[Shot]) -> tuple[list[Specimen], LeftOut]:

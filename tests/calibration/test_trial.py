@@ -7,10 +7,13 @@ import pytest
 from PIL import Image
 
 import pvedge
+from pvedge.calibration.photos import open_photos
 from pvedge.calibration.trial import Setup, open_trial
+from pvedge.datasets import DatasetOptions, open_dataset
 from pvedge.drawing import PRODUCTS, draw_surface, tablet_photo
 from pvedge.errors import DatasetError, GateError
 from pvedge.modelfile import load_model
+from tests.datasets.unlabelled import ALL_GOOD, CLASS_LIKE, in_folders
 from tests.photos import photo
 
 
@@ -111,3 +114,60 @@ def test_a_test_split_is_never_used(taught_model, tmp_path, trial_of):
     table.write_text("path,label,split\nnormal/0.jpg,normal,test\nnormal/1.jpg,normal,test\n")
     with pytest.raises(DatasetError, match="only test photos"), trial_of(taught_model, table):
         pass
+
+
+def test_a_copy_of_a_test_photo_is_not_used_either(tmp_path):
+    train = folder_of(tmp_path / "train" / "normal", good_photos(3))
+    shutil.copy(train / "0.jpg", folder_of(tmp_path / "test" / "normal", []))
+    with open_photos(tmp_path, DatasetOptions()) as samples:
+        assert [sample.entry.parts[-1] for sample in samples] == ["1.jpg", "2.jpg"]
+
+
+@pytest.mark.parametrize("resplit", [False, True], ids=["no split folders", "resplit"])
+def test_the_test_part_that_training_dealt_is_never_used(dataset, tmp_path, trial_of, resplit):
+    data = dataset if resplit else tmp_path / "data"
+    for path in () if resplit else dataset.rglob("*.jpg"):
+        (data / path.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, data / path.parent.name / f"{path.parts[-3]}{path.name}")
+    quick = {"weights": "none", "epochs": 1, "threads": 1, "device": "cpu", "fp32": True}
+    pvedge.train(data, "timm:test_resnet", tmp_path / "model", seed=3, resplit=resplit, **quick)
+    with open_dataset(data, DatasetOptions(seed=3, resplit=resplit)) as opened:
+        outside_test_folder = {sample.name for sample in opened.samples if sample.split != "test"}
+        test = {sample.name for sample in opened.for_training().test}
+    with trial_of(tmp_path / "model", data) as trial:
+        used = {case.name for case in trial.exact.gate.items}
+    assert test & outside_test_folder and used == outside_test_folder - test
+
+
+def test_photos_added_to_given_splits_after_training_are_used(trained_model, dataset, tmp_path, trial_of):
+    data = shutil.copytree(dataset, tmp_path / "data")
+    photo(999, "stain").image.save(new := data / "val" / "defective" / "new.jpg")
+    with trial_of(trained_model, data) as trial:
+        assert str(new) in {case.name for case in trial.exact.gate.items}
+
+
+@pytest.mark.parametrize("folders", CLASS_LIKE)
+def test_folders_that_may_be_classes_are_refused_as_training_refuses_them(folders, tmp_path):
+    data = in_folders(tmp_path, folders)
+    with pytest.raises(DatasetError, match=r"--normal|sort them into normal/") as for_training:
+        open_dataset(data)
+    with pytest.raises(DatasetError) as for_export, open_photos(data, DatasetOptions()):
+        pass
+    assert str(for_export.value) == str(for_training.value)
+
+
+@pytest.mark.parametrize("folders", ALL_GOOD)
+def test_folders_that_name_no_class_are_good_photos(folders, tmp_path):
+    with open_photos(in_folders(tmp_path, folders), DatasetOptions()) as samples:
+        assert [sample.defective for sample in samples] == [False] * len(folders.split(","))
+
+
+def test_the_users_answer_labels_the_defects(tmp_path):
+    options = DatasetOptions(normal=("negative",), defective=("positive",))
+    with open_photos(in_folders(tmp_path, "negative,positive"), options) as samples:
+        assert [sample.defective for sample in samples] == [False, True]
+
+
+def test_a_folder_named_as_defects_is_not_taken_as_good(dataset):
+    with open_photos(dataset / "val" / "defective", DatasetOptions()) as samples:
+        assert [sample.defective for sample in samples] == [True] * 6
