@@ -18,6 +18,8 @@ class Decision(NamedTuple):
     verdict: Verdict
     cause: Cause | None = None
     reason: str | None = None
+    held: bool = False
+    """Whether no threshold would let it pass."""
 
 
 def verdict_of(score: float, thresholds: Thresholds) -> Verdict:

@@ -101,14 +101,14 @@ class Inspector:
             with sharing_cores(), core_limit(self._threads):
                 photo = clock.lap("read", open_photo(source, bit_depth=bit_depth))
                 tablets = self._judge_photo(photo, view, clock)
-            verdict, cause, reason = _photo_verdict(tablets, expect)
+            decision = _naming_bit_depth(_photo_verdict(tablets, expect), photo)
         except PhotoError as error:
-            verdict, cause, reason = "retake", error.cause, str(error)
+            decision = Decision("retake", error.cause, str(error))
         return Result(
             source=source_name(source),
-            verdict=verdict,
-            cause=cause,
-            reason=reason,
+            verdict=decision.verdict,
+            cause=decision.cause,
+            reason=decision.reason,
             tablets=tablets,
             threshold=self.manifest.thresholds.defective,
             model=self.name,
@@ -184,6 +184,15 @@ class Inspector:
 
 def _if_finite(score: float | None) -> float | None:
     return score if score is not None and math.isfinite(score) else None
+
+
+def _naming_bit_depth(decision: Decision, photo: Photo) -> Decision:
+    """A camera's 12 bits in 16 look like a picture that is 16 times too dark, and more light is no cure."""
+    if decision.verdict != "retake" or not photo.filled_bits or decision.cause not in ("light", "no_tablet"):
+        return decision
+    bits = photo.filled_bits
+    cure = f"give the camera's bit depth (--bit-depth {bits}), or add light if it has 16"
+    return Decision("retake", "light", f"too dark, as only {bits} of its 16 bits are filled: {cure}")
 
 
 def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> Decision:

@@ -32,6 +32,8 @@ class Tablet:
     outline: NDArray[np.float32] | None = field(repr=False, compare=False)
     appearance: Appearance | None = field(default=None, repr=False, compare=False)
     """What a station watches for drift."""
+    held: bool = field(default=False, repr=False)
+    """Whether it is stopped whatever its `score`, so that no threshold would let it pass."""
     anomaly_score: float | None = None
     """From a classifier's good-only detector: how unlike the normal photos the tablet is."""
 

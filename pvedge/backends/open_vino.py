@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pvedge.backends.base import BackendInfo, Outputs, check_crops, closed_error, crop_shape, graph_precision
 from pvedge.backends.lanes import Lanes
 from pvedge.backends.rechecking import doubtful_scores
+from pvedge.backends.saturation import can_saturate
 from pvedge.errors import BackendError, first_line
 from pvedge.modelfile import Model
 from pvedge.parallel import usable_cores
@@ -51,6 +52,8 @@ class _Compiled:
             "NUM_STREAMS": str(streams),  # A stream runs one request at a time.
             "ENABLE_CPU_PINNING": False,  # The same cores decode photos.
         }
+        if model.manifest.precision == "int8" and can_saturate(model.graph):
+            settings["LP_TRANSFORMS_MODE"] = "NO"  # In float, which is slower and alike on every CPU.
         try:
             core = openvino.Core()
             graph = core.read_model(model.graph)

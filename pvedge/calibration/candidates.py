@@ -9,13 +9,14 @@ import msgspec
 from pvedge.backends import Backend, open_backend
 from pvedge.backends.rechecking import doubtful_scores
 from pvedge.backends.registry import Int8Recipe
+from pvedge.backends.saturation import can_saturate
 from pvedge.calibration.activations import Extremes
 from pvedge.calibration.cases import score_crop
 from pvedge.calibration.gate import Finding
 from pvedge.calibration.half import FP16_MAX, to_fp16
 from pvedge.calibration.margin import recheck_margin
 from pvedge.calibration.trial import Sides, Trial
-from pvedge.calibration.trunk import Trunk, can_saturate
+from pvedge.calibration.trunk import Trunk
 from pvedge.errors import ModelError
 from pvedge.modelfile import Model, SelfTest
 from pvedge.modelfile.manifest import Precision

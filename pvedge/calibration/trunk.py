@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from onnx import NodeProto, numpy_helper
 
 LAYERS = frozenset({"Conv", "Gemm", "MatMul"})
-# x86 without VNNI adds two products of a uint8 and a weight in 16 bits, which saturate past 2 x 255 x 64.
-MAX_WEIGHT = 64
 # A taught model's preprocessing is at full resolution, and its distances are small differences of large sums.
 _EXACT_PREFIXES = ("prepare/", "bank/")
 
@@ -89,13 +87,6 @@ def replace_nodes(graph: onnx.GraphProto, nodes: Sequence[NodeProto]) -> None:
     for index in reversed(range(len(graph.initializer))):
         if graph.initializer[index].name not in read:
             del graph.initializer[index]
-
-
-def can_saturate(graph: bytes) -> bool:
-    """Whether it has INT8 weights past `MAX_WEIGHT`, and so scores otherwise on x86 without VNNI."""
-    tensors = onnx.load_from_string(graph).graph.initializer
-    weights = (numpy_helper.to_array(each) for each in tensors if each.data_type == onnx.TensorProto.INT8)
-    return any(((each < -MAX_WEIGHT) | (each > MAX_WEIGHT)).any() for each in weights)
 
 
 def attributes(node: NodeProto) -> dict[str, Any]:

@@ -31,9 +31,8 @@ def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **c
     """
     from pvedge import teaching
 
-    lesson = teaching.teach(
-        find_photos(good), output, defective=find_photos(defective), progress=True, **choices
-    )
+    find_photos(good)  # A name that is wrong is an error here, and not a photo to leave out.
+    lesson = teaching.teach(good, output, defective=find_photos(defective), progress=True, **choices)
     for name, reason in lesson.left_out:
         note(f"Left out {name} ({reason})")
     for name in lesson.doubtful:
@@ -44,6 +43,6 @@ def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **c
     print_facts([("model", str(output)), *(row for each in records if each for row in each.rows())])
     for name in lesson.missed:
         note(
-            f"Missed: {name} comes out normal. Photograph closer or add good tablets, or use `pvedge train`."
+            f"Escape: {name} comes out normal. Photograph closer or add good tablets, or use `pvedge train`."
         )
     sys.exit(bool(lesson.missed))

@@ -84,17 +84,14 @@ def _observe(inspectors: Sequence[Inspector], sample: Sample, setup: Setup) -> l
         each.inspect(photo, cropped=setup.view.cropped, region=setup.view.region) for each in inspectors
     ]
     identity = hashlib.sha256(data).hexdigest(), fingerprint(photo)
-    observations = [
-        _observation(sample, *identity, result, inspector.manifest.thresholds.review, decoding_ms)
-        for inspector, result in zip(inspectors, results, strict=True)
-    ]
+    observations = [_observation(sample, *identity, result, decoding_ms) for result in results]
     if photo.width * photo.height < _LARGE_PIXELS:
         return observations
     return [replace(each, thumbnail=thumbnail(photo, each.pictured)) for each in observations]
 
 
 def _observation(
-    sample: Sample, sha256: str, looks: bytes, result: Result, review: float, decoding_ms: float
+    sample: Sample, sha256: str, looks: bytes, result: Result, decoding_ms: float
 ) -> Observation:
     judged = [tablet for tablet in result.tablets if tablet.verdict != "retake"]
     worst = max(judged or result.tablets, key=lambda tablet: tablet.score or 0.0, default=None)
@@ -105,18 +102,9 @@ def _observation(
         verdict=result.verdict,
         cause=result.cause,
         reason=result.reason,
-        held=_is_held(result, review),
+        held=result.verdict == "retake" or any(tablet.held for tablet in result.tablets),
         tablet=worst and replace(worst, outline=None),
         tablets=len(result.tablets),
         all_judged=0 < len(judged) == len(result.tablets),
         elapsed_ms=decoding_ms + result.elapsed_ms,
-    )
-
-
-def _is_held(result: Result, review: float) -> bool:
-    """Whether the photo or a tablet in it was stopped by anything but a score from `review` up."""
-    return result.cause not in (None, "damage") or any(
-        tablet.cause != "damage" or tablet.score is None or tablet.score < review
-        for tablet in result.tablets
-        if tablet.verdict != "normal"
     )

@@ -1,13 +1,12 @@
 """Photos that are given as Pillow images."""
 
-import gc
 import os
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import IO
 
-from PIL import Image, ImageSequence
+from PIL import Image
 
 from pvedge.errors import PhotoError
 from pvedge.imaging import formats
@@ -24,7 +23,7 @@ def pillow_raster(image: Image.Image, bit_depth: int | None) -> Raster:
     check_dimensions(*image.size)
     with _FILE_LOCK:
         pages = _file_pages(image)
-        formats.check_one_page(_given_pages(image, pages))
+        formats.check_one_page(pages)
         data = _unread_file(image) if pages == 1 else None
         if data is None:
             _load(image)
@@ -34,7 +33,7 @@ def pillow_raster(image: Image.Image, bit_depth: int | None) -> Raster:
 
 
 def own_image(image: Image.Image) -> Image.Image:
-    """An image that stays as this one is now: `ImageSequence` gives one over and over, moved on a page."""
+    """An image that stays as this one is now: its owner may move it on to the next page."""
     with suppress(Exception), _FILE_LOCK:  # Whatever is wrong with the image is met again, as its retake.
         pages = _file_pages(image)
         may_move = getattr(image, "is_animated", False) and (
@@ -42,7 +41,7 @@ def own_image(image: Image.Image) -> Image.Image:
         )
         # A file that is only opened stays so, for the stricter decoders.
         if may_move or not getattr(image, "tile", None):
-            copy, pages = image.copy(), _given_pages(image, pages)
+            copy = image.copy()
             vars(copy).update(is_animated=pages > 1, n_frames=pages)  # Given whole, it is still refused.
             return copy
     return image
@@ -87,13 +86,3 @@ def _file_pages(image: Image.Image) -> int:
     with suppress(OSError, ValueError), Path(os.fsdecode(getattr(image, "filename", ""))).open("rb") as file:
         return formats.count_pages(_content(file))
     return 1 if image.format == "MPO" else int(getattr(image, "n_frames", 1))
-
-
-def _given_pages(image: Image.Image, file_pages: int) -> int:
-    """`ImageSequence` gives the whole image as its first page, so only the iterator tells the two apart."""
-    for holder in gc.get_referrers(image) if file_pages > 1 else ():
-        # Before Python 3.11, it is the iterator's dict that holds the image.
-        fields = vars(holder) if isinstance(holder, ImageSequence.Iterator) else holder
-        if isinstance(fields, dict) and fields.keys() == {"im", "position"} and fields["position"] == 1:
-            return 1
-    return file_pages

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from pvedge.imaging.finding import find_photos
 from pvedge.imaging.frames import Frame
@@ -24,6 +24,8 @@ def each_source(sources: Sources) -> Iterator[Source]:
     )
     if alone or (isinstance(sources, np.ndarray) and sources.ndim < 4):
         sources = [sources]  # type: ignore[list-item]
+    elif isinstance(sources, ImageSequence.Iterator):  # Its first page is the whole image, which is refused.
+        sources = (page.copy() for page in sources)
     for source in sources:  # type: ignore[union-attr]
         if isinstance(source, str | os.PathLike) and Path(source).is_dir():
             yield from find_photos([source])

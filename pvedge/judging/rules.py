@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pvedge.causes import Problem
 from pvedge.decision import Decision, verdict_of
@@ -44,7 +44,7 @@ class Rules:
             }
             problems = size_problems(list(whole.values()), self.operating_range.size_tolerance)
             sizes = dict(zip(whole, problems, strict=True))
-        return [self.decide_one(each, sizes.get(each)) for each in tablets]
+        return [self._with_held(each, sizes.get(each)) for each in tablets]
 
     def decide_one(self, tablet: Scored, size: Problem | None = None) -> Decision:
         """`size` is what the comparison with its neighbours found."""
@@ -66,6 +66,16 @@ class Rules:
         if not problem:
             return Decision("normal")
         return Decision("review" if verdict == "normal" else verdict, *problem)
+
+    def _with_held(self, tablet: Scored, size: Problem | None) -> Decision:
+        decision = self.decide_one(tablet, size)
+        if decision.verdict == "normal":
+            return decision
+        held = (
+            decision.verdict == "retake"
+            or self.decide_one(replace(tablet, score=-1), size).verdict != "normal"
+        )
+        return decision._replace(held=held)
 
     def _unusable(self, tablet: Scored) -> Problem | None:
         problem, measures = tablet.inputs.sighting.problem(self.manifest.limits), tablet.inputs.measures

@@ -12,7 +12,8 @@ from pvedge.modelfile.operating_range import Bounds, OperatingRange
 FRAGMENT = Problem("fragment", "its outline is that of a broken piece")
 
 _OTHER_SHAPE = 1.2  # Times the bounds of the good tablets' length over width.
-_LOCAL_SHARE = 0.4  # Of a heat map's cells. If more are hot, no one place is to blame.
+_WHOLE_LEAD = 0.08  # A crack changes the whole face too, and may score a little above its hottest cell.
+_LOCAL_SHARE = 0.45  # Of a heat map's cells. If more are hot, no one place is to blame.
 _EDGE_FROM = 0.7  # Of the way from the tablet's middle to its outline.
 
 
@@ -46,7 +47,7 @@ def anomaly_problem(
     score: float, heat: NDArray[np.float32], limit: float, measures: Measures, limits: OperatingRange | None
 ) -> Problem | None:
     """Why a good-only score reached `limit`; None if one place is to blame, which is damage."""
-    if heat.max() >= score and (heat >= limit).mean() <= _LOCAL_SHARE:
+    if heat.max() >= max(score - _WHOLE_LEAD, limit) and (heat >= limit).mean() <= _LOCAL_SHARE:
         return None
     if limits and _unusual(measures, limits, "elongation"):
         return Problem(

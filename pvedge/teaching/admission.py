@@ -1,7 +1,8 @@
 """Which photos and tablets may be learnt as good."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from pvedge.datasets import NORMAL, DatasetOptions
@@ -11,22 +12,28 @@ from pvedge.datasets.samples import some
 from pvedge.errors import DatasetError
 from pvedge.files import shared_depth
 from pvedge.imaging import Source
+from pvedge.imaging.sources import Sources, each_source
 from pvedge.teaching.batch import LIMITS, Shot, Specimen
 from pvedge.teaching.kinship import kinship, originals
 from pvedge.teaching.survey import FEWEST_PEERS, FEWEST_TABLETS
 
 LeftOut = list[tuple[str, str]]
 
+_CLASS_NAME = re.compile(r"pos(itives?)?|neg(atives?)?|true|false|yes|no|[01]|(class|label).*", re.IGNORECASE)
 
-def good_sources(sources: Sequence[Source], defective: Sequence[Source]) -> list[Source]:
-    """Without the files that are given as `defective` too, as when their folder lies in the good one."""
+
+def good_sources(sources: Sources, defective: Sequence[Source]) -> list[Source]:
+    """The photos, without those that are given as `defective` too, as when their folder lies in the good one."""
     bad = {os.path.realpath(each) for each in defective if isinstance(each, str | os.PathLike)}
     good = [
         each
-        for each in sources
+        for each in each_source(sources)
         if not (isinstance(each, str | os.PathLike) and os.path.realpath(each) in bad)
     ]
-    _refuse_labelled_defects(good)
+    listed = sources if isinstance(sources, list | tuple) else ()
+    _refuse_labelled_defects(
+        good, {Path(each).absolute().name for each in listed if isinstance(each, str | os.PathLike)}
+    )
     return good
 
 
@@ -56,8 +63,11 @@ def check_count(count: int, fewest: int, left_out: LeftOut) -> None:
         )
 
 
-def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
-    """Given the top of a dataset, a model would learn its defects as good."""
+def _refuse_labelled_defects(sources: Sequence[Source], named: Collection[str]) -> None:
+    """Given the top of a dataset, a model would learn its defects as good.
+
+    A folder that the user `named` as good is good, unless a shell's `*` may have named a class.
+    """
     folders = sorted(
         {Path(each).absolute().parent for each in sources if isinstance(each, str | os.PathLike)}
     )
@@ -70,7 +80,8 @@ def _refuse_labelled_defects(sources: Sequence[Source]) -> None:
             raise DatasetError(
                 f"{folder} is named as holding defects: teach from good photos, give these as --defective"
             )
-    if unknown := unknown_classes([folder.parts[max(0, shared - 1) :] for folder in folders], vocabulary):
+    unknown = unknown_classes([folder.parts[max(0, shared - 1) :] for folder in folders], vocabulary)
+    if unknown := [name for name in unknown if name not in named or _CLASS_NAME.fullmatch(name)]:
         raise DatasetError(
             f"cannot tell whether {some(map(repr, unknown))} holds good tablets or defects: teach from the "
             "good folder alone, or move the good folders into one named good"

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pvedge.errors import DatasetError, PhotoError
 from pvedge.imaging import Photo, Pixels, Source
 from pvedge.imaging.fingerprint import fingerprint
 from pvedge.imaging.naming import open_hashed, source_name
-from pvedge.locating import Locator
+from pvedge.locating import Located, Locator
 from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
 from pvedge.locating.measures import Measures, Meter
 from pvedge.modelfile import Geometry, Limits
@@ -154,6 +155,16 @@ class Gatherer:
 def whole_tablets(shots: Sequence[Shot]) -> list[Specimen]:
     """The tablets that can be compared."""
     return [each for shot in shots for each in shot.specimens if each.whole]
+
+
+def by_photo(tablets: Sequence[Specimen]) -> list[list[Specimen]]:
+    """Tablets that are in the order of their photos, in a list for each photo."""
+    return [list(group) for _, group in groupby(tablets, lambda each: id(each.source))]
+
+
+def located(tablets: Sequence[Specimen]) -> list[Located]:
+    """What the locator saw of whole tablets."""
+    return [each.sighting.located for each in tablets if each.sighting.located]
 
 
 def _name(source: Source | Sample, index: int) -> str:

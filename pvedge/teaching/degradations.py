@@ -50,6 +50,6 @@ DEGRADATIONS = (
     Degradation((1.07, 1.15, 1.23, 1.32, 1.42, 1.55, 1.7), _gained, "{strength:.0%} of the brightness"),
     Degradation(_TINTS, lambda probe, tint: _gained(probe, 1 + tint, 1, 1 - tint), "{strength:.0%} warmer"),
     Degradation(_TINTS, lambda probe, tint: _gained(probe, 1 - tint, 1, 1 + tint), "{strength:.0%} cooler"),
-    Degradation((90, 80, 70, 55, 40, 25, 15), _compressed, "JPEG quality {strength:.0f}"),
+    Degradation((95, 88, 80, 70, 55, 40, 20), _compressed, "JPEG quality {strength:.0f}"),
     Degradation((1.5, 3, 6), _noisy, "noise of {px:.0f} levels"),
 )

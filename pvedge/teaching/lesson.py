@@ -72,7 +72,7 @@ def teach(
     _check_output(output)
     gatherer = Gatherer(View(cropped, region), bit_depth, threads, progress)
     bad_sources = list(each_source(defective))
-    geometry, shots = gatherer.gather(good_sources(list(each_source(good)), bad_sources))
+    geometry, shots = gatherer.gather(good_sources(good, bad_sources))
     specimens, left_out, two_colours = admit(shots)
 
     features = extract([each.crop for each in specimens], threads, progress)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 
 import msgspec
 
@@ -11,7 +10,7 @@ from pvedge.locating.neighbours import size_tolerance
 from pvedge.modelfile import Model
 from pvedge.parallel import ordered_map
 from pvedge.spacing import evenly
-from pvedge.teaching.batch import Gatherer, Specimen
+from pvedge.teaching.batch import Gatherer, Specimen, by_photo, located
 from pvedge.teaching.probes import Probe
 from pvedge.teaching.range_fitting import fit_range
 from pvedge.teaching.range_trial import GOOD_PROBES, REAL_DEFECTS, try_degradations
@@ -38,7 +37,7 @@ def with_operating_range(
         return [Probe.cut(photo, each.sighting, geometries) for each in tablets]
 
     def probes(tablets: Sequence[Specimen], most: int) -> list[Probe]:
-        photos = ordered_map(cut, _by_photo(evenly(tablets, most)), gatherer.threads)
+        photos = ordered_map(cut, by_photo(evenly(tablets, most)), gatherer.threads)
         return [probe for each in photos for probe in each]
 
     trial = try_degradations(
@@ -48,13 +47,7 @@ def with_operating_range(
         gatherer.threads,
         gatherer.progress,
     )
-    located = [
-        [each.sighting.located for each in photo if each.sighting.located] for photo in _by_photo(good)
-    ]
-    limits = fit_range([each.measures for each in good], trial, geometries[-1], size_tolerance(located))
+    tolerance = size_tolerance(list(map(located, by_photo(good))))
+    limits = fit_range([each.measures for each in good], trial, geometries[-1], tolerance)
     manifest = msgspec.structs.replace(manifest, operating_range=limits)
     return replace(model, manifest=manifest, measures=embedded_measures_graph())
-
-
-def _by_photo(tablets: Sequence[Specimen]) -> list[list[Specimen]]:
-    return [list(group) for _, group in groupby(tablets, lambda each: id(each.source))]

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pvedge.calibration.trunk import MAX_WEIGHT, Constants, attributes
+from pvedge.backends.saturation import MAX_WEIGHT
+from pvedge.calibration.trunk import Constants, attributes
 from pvedge.errors import ModelError
 
 Attributes = Mapping[str, Any]

@@ -14,9 +14,10 @@ import torch
 
 import pvedge
 from pvedge.backends.onnx_runtime import open_session
+from pvedge.backends.saturation import can_saturate
 from pvedge.calibration.candidates import amended
 from pvedge.calibration.int8 import to_int8
-from pvedge.calibration.trunk import Constants, can_saturate
+from pvedge.calibration.trunk import Constants
 from pvedge.errors import ModelError
 from pvedge.locating.locator import embedded_graphs
 from pvedge.modelfile import SelfTest, load_model, save_model
@@ -85,8 +86,9 @@ def test_8_bit_weights_still_inspect_but_are_not_passed_on_to_other_runtimes(tau
     graph = with_8_bit_weights(to_int8(model.graph, crops, "cpu"))
     self_test = SelfTest(crops, tuple(scores(graph, crops).tolist()))
     save_model(replace(amended(model, precision="int8"), graph=graph, self_test=self_test), tmp_path / "old")
-    with pvedge.Inspector(tmp_path / "old") as inspector:
-        assert inspector.backend.precision == "int8"
+    for backend in ("onnxruntime", "openvino"):
+        with pvedge.Inspector(tmp_path / "old", backend) as inspector:
+            assert inspector.backend.precision == "int8"
     with pytest.raises(ModelError, match=r"8-bit weights.*give the FP32 model"):
         pvedge.export_model(tmp_path / "old", "onnx", tmp_path / "old.onnx")
 

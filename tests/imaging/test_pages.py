@@ -127,7 +127,7 @@ def test_a_picture_with_companions_is_read(kind, tmp_path):
 @pytest.mark.parametrize("name", CONTAINERS)
 def test_pages_are_read_one_by_one_through_image_sequence(name):
     image = Image.open(BytesIO(three_pages(name)))
-    in_a_loop = [read_image(each) for each in ImageSequence.Iterator(image)]
+    in_a_loop = [read_image(each.copy()) for each in ImageSequence.Iterator(image)]
     in_a_batch = list(map(read_image, list(each_source(ImageSequence.Iterator(image)))))
     for pages in in_a_loop, in_a_batch:
         assert difference([each[0, 0, 0] for each in pages], LEVELS) <= 3

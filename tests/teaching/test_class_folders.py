@@ -25,3 +25,13 @@ def test_the_other_folder_may_be_given_as_defective(tmp_path):
     data = in_folders(tmp_path, "negative,positive")
     good = good_sources(find_photos([data]), find_photos([data / "positive"]))
     assert good == [data / "negative" / "a.png"]
+
+
+def test_folders_that_are_given_one_by_one_are_good_unless_named_as_classes(tmp_path):
+    cameras, classes = (
+        in_folders(tmp_path / "a", "iphone,pixel"),
+        in_folders(tmp_path / "b", "negative,positive"),
+    )
+    assert good_sources(sorted(cameras.iterdir()), []) == find_photos([cameras])
+    with pytest.raises(DatasetError, match="cannot tell whether"):
+        good_sources(sorted(classes.iterdir()), [])
