@@ -26,12 +26,8 @@ class Teaching(Struct, frozen=True, kw_only=True):
         rate = f"about 1 good tablet in {one_in} will be flagged{'' if self.flagged_good else ', or fewer'}"
         yield "false alarms", f"{rate}, in photos like these"
         if self.defective_photos:
-            escaped = (
-                f"{self.defective_photos - self.defective_caught} of {self.defective_photos} defective photos"
-            )
-            yield (
-                "escapes",
-                f"{escaped} came out normal while the threshold was set; measure on others with `pvedge evaluate`",
-            )
+            escaped = f"{self.defective_photos - self.defective_caught} of {self.defective_photos} defective"
+            advice = "measure on others with `pvedge evaluate`"
+            yield "escapes", f"{escaped} photos came out normal while the threshold was set; {advice}"
         else:
             yield "escapes", "unknown from good tablets alone: measure defective ones with `pvedge evaluate`"

@@ -1,9 +1,11 @@
 """Which photos and tablets may be learnt as good."""
 
+import math
 import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from statistics import median
 
 from pvedge.datasets import NORMAL, DatasetOptions
 from pvedge.datasets.layout import unknown_classes
@@ -15,6 +17,7 @@ from pvedge.imaging import Source
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.teaching.batch import LIMITS, Shot, Specimen
 from pvedge.teaching.kinship import kinship, originals
+from pvedge.teaching.range_fitting import shortest_useful_px
 from pvedge.teaching.survey import FEWEST_PEERS, FEWEST_TABLETS
 
 LeftOut = list[tuple[str, str]]
@@ -23,7 +26,7 @@ _CLASS_NAME = re.compile(r"pos(itives?)?|neg(atives?)?|true|false|yes|no|[01]|(c
 
 
 def good_sources(sources: Sources, defective: Sequence[Source]) -> list[Source]:
-    """The photos, without those that are given as `defective` too, as when their folder lies in the good one."""
+    """The photos, less those given as `defective` too, as when their folder lies in the good one."""
     bad = {os.path.realpath(each) for each in defective if isinstance(each, str | os.PathLike)}
     good = [
         each
@@ -51,6 +54,7 @@ def admit(shots: Sequence[Shot]) -> tuple[list[Specimen], LeftOut, bool]:
     left_out += [(each.name, reason) for each, reason in kin.strangers.items()]
     specimens = [each for each in specimens if each not in kin.strangers]
     check_count(len(specimens), FEWEST_PEERS, left_out)
+    _refuse_too_small(specimens)
     return specimens, left_out, kin.two_colours
 
 
@@ -60,6 +64,16 @@ def check_count(count: int, fewest: int, left_out: LeftOut) -> None:
         example = f" ({len(left_out)} left out, such as {': '.join(left_out[-1])})" if left_out else ""
         raise DatasetError(
             f"teaching needs at least {FEWEST_TABLETS} good tablets, and found {count}{example}: add photos"
+        )
+
+
+def _refuse_too_small(specimens: Sequence[Specimen]) -> None:
+    measures = [each.measures for each in specimens]
+    length_px, least_px = median(each["length_px"] for each in measures), shortest_useful_px(measures)
+    if length_px < least_px:
+        raise DatasetError(
+            f"the tablets are {math.floor(length_px)} px long, which is too small to show damage: "
+            f"move closer or raise the resolution, to {least_px} px at the least and {3 * least_px} if you can"
         )
 
 

@@ -36,6 +36,7 @@ _SPARE_DEVIATIONS = 9  # Over the root of the count: about one new picture in 50
 _STRAY_SHARE = 0.005
 _BLIND_SHADE_RATIO = 1.7  # Between bounds this far apart, a tablet that is a quarter darker is not noticed.
 _MOST_ENLARGED = 2
+_LEAST_SIDE_PX = 40  # The root of length times width. A speck is then one pixel.
 
 
 def fit_range(
@@ -44,6 +45,7 @@ def fit_range(
     """`good` are the measures of good tablets, on crops of that `geometry`."""
     usual = {name: _spread(good, name, least) for name, least in _USUAL.items()}
     ends = {name: _spread(good, name, least) for name, least in _BOUNDED.items()}
+    floor_px = min(ends["length_px"][0], shortest_useful_px(good))
     for step in trial.withstood:
         ends = {name: _widened(ends[name], step.measures[name]) for name in ends}
     (least, most), (darkest, palest) = ends["brightness"], usual.pop("brightness")
@@ -57,7 +59,7 @@ def fit_range(
     # Once tablets fill the crop's pixels, larger ones show the model nothing new.
     shortest, longest = ends["length_px"]
     largest = float(math.ceil(_MOST_ENLARGED * longest)) if longest < geometry.width else None
-    bounds["length_px"] = Bounds(float(math.floor(shortest)), largest)
+    bounds["length_px"] = Bounds(float(math.floor(max(shortest, floor_px))), largest)
     return OperatingRange(
         bounds=bounds,
         usual={name: _rounded(*each) for name, each in usual.items()},
@@ -66,6 +68,11 @@ def fit_range(
         origin=_origin(trial),
         proven=tuple(step.words for step in trial.withstood),
     )
+
+
+def shortest_useful_px(good: Sequence[Measures]) -> int:
+    """The length under which a tablet of this shape shows no fine damage."""
+    return math.ceil(_LEAST_SIDE_PX * math.sqrt(np.median([each["elongation"] for each in good])))
 
 
 def _spread(good: Sequence[Measures], name: str, least: float) -> tuple[float, float]:
