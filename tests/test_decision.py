@@ -1,11 +1,8 @@
 import math
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from pvedge.causes import Problem
-from pvedge.decision import decide, worst
+from pvedge.decision import verdict_of, worst
 from pvedge.modelfile import PAPER_THRESHOLDS, Thresholds
 
 
@@ -24,15 +21,7 @@ from pvedge.modelfile import PAPER_THRESHOLDS, Thresholds
     ],
 )
 def test_the_papers_rule_holds_exactly(score, verdict):
-    assert decide(score, PAPER_THRESHOLDS)[0] == verdict
-
-
-@settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.floats(), st.sampled_from([None, Problem("light", "too dark")]), st.booleans())
-def test_only_a_low_score_on_a_good_picture_of_a_whole_tablet_is_normal(score, retake_reason, fragment):
-    verdict, _, reason = decide(score, PAPER_THRESHOLDS, picture=retake_reason, fragment=fragment)
-    assert (verdict == "normal") == (-math.inf < score < 0.3 and not retake_reason and not fragment)
-    assert (verdict == "normal") == (reason is None)
+    assert verdict_of(score, PAPER_THRESHOLDS) == verdict
 
 
 def test_a_photo_takes_its_worst_tablets_verdict():

@@ -36,7 +36,7 @@ def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **c
     for name, reason in lesson.left_out:
         note(f"Left out {name} ({reason})")
     for name in lesson.doubtful:
-        note(f"Look at {name}: no other capsule shows this side. If it is damaged, teach again without it.")
+        note(f"Look at {name}: it stands apart from the others. If it is damaged, teach again without it.")
     if lesson.two_colours:
         note("The tablets show two colours, and both will pass. If they are two products, teach again.")
     records = (lesson.manifest.thresholds, lesson.teaching, lesson.manifest.operating_range)

@@ -73,7 +73,7 @@ def _refuse_too_small(specimens: Sequence[Specimen]) -> None:
     if length_px < least_px:
         raise DatasetError(
             f"the tablets are {math.floor(length_px)} px long, which is too small to show damage: "
-            f"move closer or raise the resolution, to {least_px} px at the least and {3 * least_px} if you can"
+            f"move closer or raise the resolution, to at least {least_px} px"
         )
 
 

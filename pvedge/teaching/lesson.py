@@ -32,7 +32,7 @@ from pvedge.teaching.graphs import as_score, taught_graph
 from pvedge.teaching.operating_range import with_operating_range
 from pvedge.teaching.packaging import taught_model
 from pvedge.teaching.range_trial import GOOD_PROBES, REAL_DEFECTS
-from pvedge.teaching.survey import FEWEST_PEERS, Survey, survey
+from pvedge.teaching.survey import FEWEST_PEERS, Survey, standing_apart, survey
 from pvedge.teaching.thresholds import Trial, flagged, from_good, try_on_defects
 
 UNLIKE = "unlike the others: damaged, another product, or the only one that shows this face"
@@ -47,7 +47,7 @@ class Lesson:
     left_out: tuple[tuple[str, str], ...]
     """The name of each photo or tablet that was not used, and why."""
     doubtful: tuple[str, ...]
-    """Capsules that alone show their side, so that the others cannot vouch for them. They were learnt."""
+    """Tablets that the others cannot vouch for. They were learnt, but do not raise the thresholds."""
     missed: tuple[str, ...]
     """The `defective` photos that the model calls normal."""
     two_colours: bool
@@ -84,8 +84,11 @@ def teach(
     good_scores = np.sort(as_score(found.distances[kept]))
     graph = taught_graph(features, Bank.of(features, kept), found.weights)
     typical = specimens[int(found.distances.argmin())].crop
-    # A rolled capsule's score would lift the threshold above real defects.
-    thresholds = from_good(np.sort(as_score(found.distances[kept & ~found.rolled])))
+    # A rolled capsule's score would lift the threshold above real defects, and so would a faint defect's.
+    ordinary, doubtful = kept & ~found.rolled, kept & found.rolled
+    doubtful[ordinary] = standing_apart(found.distances[ordinary])
+    ceiling = found.distances[kept & ~doubtful].max()
+    thresholds = from_good(np.sort(as_score(found.distances[ordinary].clip(max=ceiling))))
     model = taught_model(graph, geometry, thresholds, typical)
     trial = (
         try_on_defects(model, bad_sources, gatherer, good_scores)
@@ -109,8 +112,8 @@ def teach(
         replace(model, manifest=manifest), features, found, kept, specimens, bad_sources, gatherer
     )
     save_model(model, output)
-    doubtful = tuple(each.name for each in compress(specimens, kept & found.rolled))
-    return Lesson(model.manifest, teaching, (*left_out, *trial.unusable), doubtful, trial.missed, two_colours)
+    names = tuple(each.name for each in compress(specimens, doubtful))
+    return Lesson(model.manifest, teaching, (*left_out, *trial.unusable), names, trial.missed, two_colours)
 
 
 def _check_output(output: StrPath) -> None:

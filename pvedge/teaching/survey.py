@@ -20,6 +20,8 @@ _OUTLIER_DEVIATIONS = 3.0
 # can overstate their spread.
 _LIMIT_RATIOS = (1.23, 1.35)
 _LEAST_BAR = 1.18  # Of the median distance: just above the lowest that a review band starts.
+_APART_SHARE = 0.1
+_APART_GAP = 1.04
 _MOST_ROUNDS = 3
 # What a new photo may change, however alike the taught ones are.
 _LEAST_FACE_ROOM = 0.3
@@ -74,6 +76,16 @@ def cross_validate(features: Features, threads: int | None) -> tuple[Floats, Flo
     _, cues = _against_peers(features, np.ones(len(features.tablets), bool), threads)
     weights = _weights(cues, _limit(cues[:, 0]), _are_capsules(features), trimmed=False)
     return (cues * weights).max(axis=1), weights
+
+
+def standing_apart(distances: Floats) -> Mask:
+    """The few highest, if they lie well above the median and a gap parts them from the rest.
+
+    A faint defect and a rare good look cannot be told apart, so neither may set a threshold.
+    """
+    ranked = np.sort(distances)[::-1][: int(_APART_SHARE * len(distances)) + 1]
+    gaps = (ranked[:-1] >= _APART_GAP * ranked[1:]) & (ranked[:-1] > _LEAST_BAR * np.median(distances))
+    return np.asarray(distances >= ranked[:-1][gaps].min(initial=np.inf))
 
 
 def _are_capsules(features: Features) -> bool:

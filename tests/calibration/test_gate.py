@@ -7,7 +7,7 @@ from pvedge.backends import Outputs
 from pvedge.calibration.cases import Case
 from pvedge.calibration.gate import DRIFT_BOUNDS, run_gate
 from pvedge.calibration.trial import Sides
-from pvedge.decision import decide
+from pvedge.decision import verdict_of
 from pvedge.modelfile import PAPER_THRESHOLDS
 from tests.calibration.graphs import SIDE
 
@@ -110,7 +110,7 @@ def test_whatever_passes_has_lost_no_defect(gate):
         finding = gate(zip(before, after, strict=True), labelled=True)
         outcomes.add(finding.passed)
         caught_before, caught_after = (
-            np.array([decide(score, PAPER_THRESHOLDS)[0] != "normal" for score in each])
+            np.array([verdict_of(score, PAPER_THRESHOLDS) != "normal" for score in each])
             for each in (before, after)
         )
         assert not (finding.passed and (caught_before & ~caught_after).any())
