@@ -10,8 +10,11 @@ import time
 from contextlib import closing, contextmanager
 from functools import cache
 
+import numpy as np
 import pytest
+from PIL import Image
 
+import pvedge
 from tests.photos import jpeg, photo
 
 
@@ -24,6 +27,13 @@ def good(seed=0):
 @cache
 def stained(seed=0):
     return jpeg(photo(seed, "stain").image, 92)
+
+
+def noisy(picture, seed):
+    """The same tablet in another frame, which a sensor's noise makes no repeat."""
+    pixels = pvedge.read_image(picture)
+    noise = np.random.default_rng(seed).integers(-1, 2, pixels.shape)
+    return jpeg(Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)), 92)
 
 
 def wait_until(condition, timeout_s=60):

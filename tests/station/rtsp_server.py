@@ -1,4 +1,4 @@
-"""A camera that shows one JPEG: `rtsp_server.py PORT FILE USER PASSWORD`, with Debian's own Python."""
+"""A camera on loopback: `rtsp_server.py PORT PIPELINE USER PASSWORD`, with Debian's own Python."""
 
 import sys
 
@@ -7,14 +7,11 @@ import gi
 gi.require_versions({"Gst": "1.0", "GstRtspServer": "1.0"})
 from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
 
-port, picture, user, password = sys.argv[1:]
+port, pipeline, user, password = sys.argv[1:]
 Gst.init(None)
 
 factory = GstRtspServer.RTSPMediaFactory()
-factory.set_launch(
-    f'( filesrc location="{picture}" ! jpegdec ! imagefreeze is-live=true '
-    "! video/x-raw,framerate=20/1 ! jpegenc quality=95 ! rtpjpegpay name=pay0 )"
-)
+factory.set_launch(f"( {pipeline} name=pay0 )")
 permissions = GstRtspServer.RTSPPermissions()
 for permission in ("media.factory.access", "media.factory.construct"):
     permissions.add_permission_for_role("viewer", permission, True)

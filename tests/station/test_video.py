@@ -1,8 +1,4 @@
-import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import cv2
 import pytest
@@ -12,10 +8,9 @@ from hypothesis import strategies as st
 import pvedge
 from pvedge.station.addresses import without_credentials
 from pvedge.station.sources import video
-from tests.station.rig import Server, free_port, good, process, require, rows, stained, wait_until, watching
+from tests.station.cameras import PASSWORD, jpeg_source, mjpeg_camera, rtsp_camera
+from tests.station.rig import good, noisy, process, rows, stained, wait_until, watching
 
-SYSTEM_PYTHON = "/usr/bin/python3"
-PASSWORD = "hunter2"
 STAINED = (3, 8)
 
 
@@ -24,22 +19,18 @@ def film(tmp_path):
     path = tmp_path / "belt: 1.avi"
     writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), 10, (320, 240))
     for number in range(1, 21):
-        writer.write(pvedge.read_image(stained() if number in STAINED else good())[..., ::-1].copy())
+        writer.write(
+            pvedge.read_image(stained() if number in STAINED else good((number - 1) % 2))[..., ::-1].copy()
+        )
     writer.release()
     return path
 
 
 @pytest.fixture
 def camera(tmp_path):
-    probe = [SYSTEM_PYTHON, "-c", "import gi; gi.require_version('GstRtspServer', '1.0')"]
-    present = Path(SYSTEM_PYTHON).exists() and not subprocess.run(probe, capture_output=True).returncode
-    require(present, "GStreamer's RTSP server")
-    (tmp_path / "view.jpg").write_bytes(stained())
-    port, script = free_port(), Path(__file__).with_name("rtsp_server.py")
-    server = Server(port, [SYSTEM_PYTHON, script, str(port), tmp_path / "view.jpg", "admin", PASSWORD])
-    server.start()
-    yield server
-    server.stop()
+    source = jpeg_source(tmp_path, [noisy(stained(), seed) for seed in range(200)], loop=True)
+    with rtsp_camera(f"{source} ! jpegenc quality=95 ! rtpjpegpay") as server:
+        yield server
 
 
 def test_every_frame_of_a_video_is_inspected_in_its_true_colours(open_station, film):
@@ -74,8 +65,8 @@ def test_a_video_that_breaks_off_ends_in_one_retake(open_station, film):
 def test_a_stream_that_goes_away_is_reported_and_taken_up_again(open_station, camera, monkeypatch):
     monkeypatch.setattr(video, "_RETRY_S", 0.05)
     station, shown = open_station(), f"rtsp://127.0.0.1:{camera.port}/belt"
-    with watching(station, f"rtsp://admin:{PASSWORD}@127.0.0.1:{camera.port}/belt"):
-        wait_until(lambda: station.records)
+    with watching(station, camera.address):
+        wait_until(lambda: len(station.records) > 1)  # After its restart, it shows the first again.
         camera.stop()
         wait_until(lambda: station.status().state == "source_lost")
         before = len(station.records)
@@ -88,19 +79,10 @@ def test_a_stream_that_goes_away_is_reported_and_taken_up_again(open_station, ca
 
 
 def test_an_mjpeg_stream_is_followed_to_its_end_and_no_frame_goes_uncounted(open_station):
-    class Camera(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(stained())}\r\n\r\n"
-            self.wfile.write((head.encode() + stained() + b"\r\n") * 40)
-
     station = open_station()
-    with HTTPServer(("127.0.0.1", 0), Camera) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        station.watch(f"http://127.0.0.1:{server.server_port}/video?pwd={PASSWORD}", once=True)
-    assert station.records[0].source == f"http://127.0.0.1:{server.server_port}/video#1"
+    with mjpeg_camera([noisy(stained(), seed) for seed in range(40)]) as address:
+        station.watch(f"{address}?pwd={PASSWORD}", once=True)
+    assert station.records[0].source == f"{address}#1"
     assert {each.verdict for each in station.records} == {"defective"}
     assert len(station.records) + station.status().skipped == 40
 

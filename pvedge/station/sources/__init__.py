@@ -35,8 +35,8 @@ def open_source(source: StrPath | int) -> Callable[[Feed], None]:
     from pvedge.station.sources import video
 
     if _STREAM.match(text):
-        return partial(video.watch_live, text, without_credentials(text), video.open_stream)
+        return partial(video.watch_live, "stream", text, without_credentials(text))
     if live:
-        return partial(video.watch_live, text, f"camera {text}", video.open_camera)
+        return partial(video.watch_live, "camera", text, f"camera {text}")
     video.check_file(text)
     return partial(video.play_file, text)
