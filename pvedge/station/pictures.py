@@ -1,16 +1,22 @@
 """Pictures of what was not normal, under a size cap."""
 
+import io
 import os
 import re
+import stat
 from collections import deque
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import simplejpeg
+from PIL import Image
 
 from pvedge.decision import Verdict
 from pvedge.errors import PhotoError
 from pvedge.files import StrPath
 from pvedge.imaging import formats, read_image
+from pvedge.station.metadata import bare_jpeg, bare_png
 from pvedge.station.parts import Content, Unreadable
 
 PICTURE_NAME = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}-(defective|review|retake)\.\w+")
@@ -22,15 +28,37 @@ def picture_folder(log: StrPath) -> Path:
 
 
 def picture_of(content: Content, bit_depth: int | None) -> bytes | None:
-    """A file as it was, and a frame as a JPEG."""
+    """What was judged, with no private metadata. A file of a lossless format loses no pixel."""
     if isinstance(content, Unreadable):
         return None
+    kind = None
     if isinstance(content, bytes):
-        return content
+        kind = formats.format_of(content[: formats.SIGNATURE_BYTES])
+        if kind == "jpeg":
+            return bare_jpeg(content)
+        if kind == "png" and (bare := bare_png(content)):
+            return bare
     try:
-        return bytes(simplejpeg.encode_jpeg(read_image(content, bit_depth=bit_depth), quality=95))
-    except (PhotoError, ValueError):  # The array is no picture, as its record says.
+        pixels = read_image(content, bit_depth=bit_depth)
+        if kind not in ("png", "tiff", "bmp"):
+            return bytes(simplejpeg.encode_jpeg(pixels, quality=95))
+    except (PhotoError, ValueError):  # It is no picture, as its record says.
         return None
+    file = io.BytesIO()
+    # Compressing would take longer than the inspection.
+    Image.fromarray(pixels).save(file, "BMP" if kind == "bmp" else "TIFF")
+    return file.getvalue()
+
+
+def _make_private(folder: Path) -> None:
+    """Close a folder that anyone may enter. Of one that holds other things too, close only the pictures."""
+    if folder.stat().st_mode & stat.S_IRWXO:
+        paths = list(folder.iterdir())
+        pictures = [path for path in paths if PICTURE_NAME.fullmatch(path.name)]
+        modes = dict.fromkeys(pictures, 0o600) | ({folder: 0o700} if pictures == paths else {})
+        for path, mode in modes.items():
+            with suppress(OSError):  # It is another user's, or the disk has no permissions.
+                path.chmod(mode)
 
 
 class _Shelf:
@@ -47,6 +75,8 @@ class Pictures:
     def __init__(self, folder: Path, cap_bytes: int) -> None:
         self._folder, self._cap_bytes = folder, cap_bytes
         self._retakes, self._others = _Shelf(), _Shelf()
+        if folder.is_dir():
+            _make_private(folder)
         if cap_bytes and folder.is_dir():
             for path in sorted(each for each in folder.iterdir() if PICTURE_NAME.fullmatch(each.name)):
                 self._shelve(path.name, path.stat().st_size)
@@ -60,9 +90,13 @@ class Pictures:
         kind = formats.format_of(picture[: formats.SIGNATURE_BYTES]) or "bin"
         name = f"{re.sub('[-:]', '', time)}-{os.urandom(4).hex()}-{verdict}.{kind.replace('jpeg', 'jpg')}"
         self._make_room(size_bytes)
-        self._folder.mkdir(exist_ok=True)
+        self._folder.mkdir(0o700, exist_ok=True)
+        # A folder that has been given to a group on purpose shares its pictures with it.
+        folder_mode = self._folder.stat().st_mode
+        mode = 0o600 if folder_mode & stat.S_IRWXO else 0o600 | folder_mode & stat.S_IRGRP
         try:
-            (self._folder / name).write_bytes(picture)
+            with open(self._folder / name, "xb", opener=partial(os.open, mode=mode)) as file:
+                file.write(picture)
         except OSError:
             (self._folder / name).unlink(missing_ok=True)
             raise
