@@ -123,7 +123,7 @@ def memory(work: Path, frames: int = 100_000, mqtt: str | None = None) -> Figure
         for number in range(1, frames + 1):
             room.acquire()
             if number % 2:
-                station.submit(arrays[number // 2 % len(arrays)], part_id=number)
+                station.submit(arrays[(number // 2 + 20) % len(arrays)], part_id=number)
             else:
                 (inbox / "next.tmp").write_bytes(photos[number // 2 % len(photos)])
                 (inbox / "next.tmp").rename(inbox / f"{number}.jpg")

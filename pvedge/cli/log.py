@@ -96,6 +96,8 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     if summary.first and summary.last:
         yield "period", f"{short_time(summary.first)} to {short_time(summary.last)} UTC"
         yield from _verdict_facts(summary)
+        if summary.causes:
+            yield "causes", ", ".join(f"{count:,} {cause}" for cause, count in summary.causes.items())
         yield "model", some(digest[:12] for digest in summary.model_digests)
     if summary.lots:
         yield "lot", some(summary.lots)

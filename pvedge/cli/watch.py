@@ -1,6 +1,7 @@
 """`pvedge watch`."""
 
 import io
+import os
 import signal
 import sys
 from collections import Counter
@@ -8,11 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from pvedge.cli import options
+from pvedge.cli import _fail, options
 from pvedge.cli.inspect import result_rows, tally
 from pvedge.cli.output import counted, note, print_json, printable
 from pvedge.errors import PvedgeError
@@ -58,6 +59,10 @@ def watch(model: Path, source: str, log: Path, once: bool, as_json: bool, **sett
     except BrokenPipeError as error:  # click would exit 1 without a word, which is a verdict's status.
         sys.stdout = io.StringIO()  # Python's last flush would fail again.
         raise PvedgeError("the output is no longer read: `pvedge log --list` has what it missed") from error
+    except PvedgeError as error:
+        if station.hung:
+            _exit_at_once(error)
+        raise
     status = station.status()
     counts = +Counter(status.counts)
     total = f"{counted(counts.total(), 'part')}: {tally(counts)}" if counts else "no new parts"
@@ -79,6 +84,8 @@ class RecordTable:
             self._started = True
         lead = f"{record.id:>7}  {short_time(record.time)}  "
         named = replace(record, source=f"{record.part_id} {record.source}") if record.part_id else record
+        if record.cause:
+            named = replace(named, reason=f"[{record.cause}] {record.reason}")
         first, *rest = result_rows(named)
         click.echo("\n".join([lead + first + remark, *(" " * len(lead) + row for row in rest)]))
 
@@ -86,6 +93,14 @@ class RecordTable:
 def short_time(time: str) -> str:
     """A timestamp to the second."""
     return time[:19].replace("T", " ")
+
+
+def _exit_at_once(error: PvedgeError) -> NoReturn:
+    """The log is closed by now. An ordinary exit runs the backend's clean-up, which would hang too."""
+    try:
+        _fail(str(error), 2)
+    finally:
+        os._exit(2)
 
 
 def _print_event(event: Event) -> None:

@@ -4,20 +4,27 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import takewhile
 
-from pvedge.errors import PvedgeError
+from pvedge.errors import BackendError, PvedgeError
 from pvedge.parallel import core_limit
 from pvedge.station.judge import Finding
 from pvedge.station.parts import Part
 from pvedge.station.records import Event, Record
+from pvedge.station.workers import Workers
+
+HUNG_S = 60.0
+"""An inspection that takes longer than this, and than the deadline, is taken to hang."""
+HUNG_WHEN_STOPPED_S = 10.0
 
 _PLACES_A_WORKER = 16
 _PLACES_A_WORKER_WHEN_LARGE = 3
 _LARGE_BYTES = 64 << 20  # Of all that is in the queue.
 _GATHERING_S = 0.1
+_IDLE_S = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +46,10 @@ class WithdrawnError(Exception):
 
 
 class Conveyor:
-    """`deliver` runs on one thread, for each job once it is done or late. If it raises, all stops."""
+    """`deliver` runs on one thread: for each job once it is done or late, and each idle second with none.
+
+    If it raises, or an inspection hangs, all stops.
+    """
 
     def __init__(
         self,
@@ -53,6 +63,9 @@ class Conveyor:
         self.failure: BaseException | None = None
         self.stopping = False
         """Tells the sources to end. An `Event` has a lock, which a signal handler could find taken."""
+        self.hung = False
+        """Whether a thread is still inside the backend, and has been given up."""
+        self._hung_s = max(HUNG_S, deadline_s or 0)
         self._judge, self._deliver, self.deadline_s = judge, deliver, deadline_s
         self._workers, self._places = workers, _PLACES_A_WORKER * workers
         self._queue: deque[Job | Event] = deque()
@@ -60,7 +73,7 @@ class Conveyor:
         self._taken_at = 0.0
         self._delivering = self._closed = False
         self._changed = threading.Condition()
-        self._pool = ThreadPoolExecutor(workers, thread_name_prefix="pvedge")
+        self._pool = Workers[Finding | None](workers)
         self._thread = threading.Thread(target=self._run, name="pvedge-recorder", daemon=True)
         self._thread.start()
 
@@ -93,6 +106,10 @@ class Conveyor:
                 self._queue.append(event)
                 self._changed.notify_all()
 
+    def stop(self) -> None:
+        """Tell the sources to end. Someone is waiting now, so a hung inspection is given up sooner."""
+        self.stopping, self._hung_s = True, min(self._hung_s, HUNG_WHEN_STOPPED_S)
+
     def drain(self) -> None:
         """Return when all that was put has been announced."""
         with self._changed:
@@ -108,7 +125,16 @@ class Conveyor:
             self._closed = True
             self._changed.notify_all()
         self._thread.join()
-        self._pool.shutdown(cancel_futures=True)
+        if not self._pool.close(give_up=self._hangs):
+            self.hung, self.failure = True, self.failure or self._hang_error()
+
+    def _hangs(self) -> bool:
+        return self._pool.longest_s() > self._hung_s
+
+    def _hang_error(self) -> BackendError:
+        return BackendError(
+            f"an inspection has hung for {self._hung_s:g} s: check the device, and start the station again"
+        )
 
     def _has_room(self, places: int) -> bool:
         if self._queued_bytes > _LARGE_BYTES:
@@ -121,7 +147,7 @@ class Conveyor:
         deadline = arrived + self.deadline_s if self.deadline_s else None
         # The pool keeps a cancelled task until a worker is free. Behind a hung one, frames would pile up.
         held = [part]
-        work = self._pool.submit(self._work, held)
+        work = self._pool.submit(partial(self._work, held))
         job = Job(part, self.lot, arrived, deadline, self._unreported_skips, work)
         job.answer.set_running_or_notify_cancel()
         self._unreported_skips = 0
@@ -147,19 +173,39 @@ class Conveyor:
     def _run(self) -> None:
         batch: list[Job | Event] = []
         try:
-            while batch := self._take():
+            while (taken := self._take()) is not None:
+                batch = taken
                 self._deliver(batch)
+                if self._hangs():
+                    hang = self._hang_error()
+                    batch = self._give_up(hang)
+                    self._deliver(batch)
+                    raise hang
         except BaseException as error:  # It is raised again in the threads that use the station.
             self._fail(error, batch)
 
-    def _take(self) -> list[Job | Event]:
-        """Empty once the conveyor is closed and has run out."""
+    def _give_up(self, error: BackendError) -> list[Job | Event]:
+        """What is owed a record. Files that no worker has begun are left for the next start."""
+        with self._changed:
+            self.failure, self._closed, self._delivering = error, True, True
+            owed, left = deque[Job | Event](), deque[Job | Event]()
+            for entry in reversed(self._queue):  # Workers take from the front: a video must have no gap.
+                is_left = isinstance(entry, Job) and entry.part.mark and entry.work.cancel()
+                (left if is_left else owed).appendleft(entry)
+            self._queue = left
+        return [*owed, Event("warning", str(error))]
+
+    def _take(self) -> list[Job | Event] | None:
+        """Empty if nothing comes due for a while. None once the conveyor is closed and has run out."""
+        until = time.monotonic() + _IDLE_S
         with self._changed:
             self._delivering = False
             if not self._queue:
                 self._changed.notify_all()
-            while not (count := self._due()) and (self._queue or not self._closed):
-                self._changed.wait(self._patience_s())
+            while not (count := self._due()) and time.monotonic() < until:
+                if self._closed and not self._queue:
+                    return None
+                self._changed.wait(min(self._patience_s(), until - time.monotonic()))
             batch = [self._queue.popleft() for _ in range(count)]
             self._queued_bytes -= sum(each.part.size_bytes for each in batch if isinstance(each, Job))
             self._delivering, self._taken_at = bool(batch), time.monotonic()
@@ -173,10 +219,10 @@ class Conveyor:
         gathering = 2 * ready < self._places and time.monotonic() < self._taken_at + _GATHERING_S
         return 0 if busy and gathering else ready
 
-    def _patience_s(self) -> float | None:
+    def _patience_s(self) -> float:
         head = self._queue[0] if self._queue else None
         if not isinstance(head, Job):
-            return _GATHERING_S if head else None
+            return _GATHERING_S if head else _IDLE_S
         return head.deadline - time.monotonic() if head.deadline else _GATHERING_S
 
     def _fail(self, error: BaseException, batch: list[Job | Event]) -> None:

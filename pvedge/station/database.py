@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,8 @@ from pvedge.errors import LogError, first_line
 from pvedge.files import StrPath, check_writable
 from pvedge.station.records import RECORD_COLUMNS, LoggedTablet, Record
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"pved", "big")
-RECORD_SELECTION = ", ".join(f"inspections.{name}" for name in RECORD_COLUMNS)
 
 _BUSY_S = 30
 # A station has four connections, and the default caches of each would go on growing by megabytes.
@@ -62,7 +61,7 @@ def open_log(path: StrPath) -> sqlite3.Connection:
 
 @contextmanager
 def claimed_log(path: StrPath) -> Iterator[None]:
-    """Make the log if there is none, and keep other stations out of it."""
+    """Make the log or bring it up to date, and keep other stations out of it."""
     check_writable(path)
     _is_blank(path)  # Another program's file gets no lock beside it.
     Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -76,8 +75,7 @@ def claimed_log(path: StrPath) -> Iterator[None]:
             raise LogError(
                 f"{path} is in use by another station ({first_line(error)}): give each its own log"
             ) from error
-        if _is_blank(path):
-            _create(path)
+        _migrate(path)
         yield
 
 
@@ -96,6 +94,12 @@ def storable(value: Any) -> Any:
     return value.replace("\0", r"\x00").encode(errors="backslashreplace").decode()
 
 
+def record_columns(connection: sqlite3.Connection) -> dict[str, str]:
+    """The SQL for each of `RECORD_COLUMNS`. Reading does not migrate a log, so some may be missing."""
+    present = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info('inspections')")}
+    return {name: f"inspections.{name}" if name in present else "NULL" for name in RECORD_COLUMNS}
+
+
 def record_row(record: Record) -> dict[str, Any]:
     """The values of `RECORD_COLUMNS`."""
     row = {name: storable(getattr(record, name)) for name in RECORD_COLUMNS}
@@ -103,7 +107,7 @@ def record_row(record: Record) -> dict[str, Any]:
 
 
 def row_record(row: Sequence[Any]) -> Record:
-    """From a row that starts with `RECORD_SELECTION`."""
+    """From a row that starts with `RECORD_COLUMNS`."""
     values = dict(zip(RECORD_COLUMNS, row, strict=False))
     for name, decoder in _JSON_COLUMNS.items():
         values[name] = decoder.decode(values[name])
@@ -111,7 +115,11 @@ def row_record(row: Sequence[Any]) -> Record:
 
 
 def _connect(path: StrPath, mode: str) -> sqlite3.Connection:
-    address = f"{Path(path).absolute().as_uri()}?mode={mode}"
+    file = Path(os.path.realpath(path))
+    # To read a WAL database SQLite makes files beside it. With no journal there, the file alone is whole.
+    if not (Path(f"{file}-wal").exists() or (os.access(file, os.W_OK) and os.access(file.parent, os.W_OK))):
+        mode = "ro&immutable=1"
+    address = f"{file.as_uri()}?mode={mode}"
     return sqlite3.connect(
         address,
         timeout=_BUSY_S,
@@ -144,8 +152,19 @@ def _is_blank(path: StrPath) -> bool:
     return False
 
 
-def _create(path: StrPath) -> None:
-    schema = (files("pvedge.station") / "schema.sql").read_text(encoding="utf-8")
-    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION};"
-    with log_errors(path, "make"), closing(_connect(path, "rwc")) as connection:
-        connection.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {schema} {marks} COMMIT;")
+def _migrate(path: StrPath) -> None:
+    """In one commit, so that a failure leaves the log as it was."""
+    with suppress(FileExistsError):  # SQLite gives the journal the same permissions.
+        Path(os.path.realpath(path)).touch(0o600, exist_ok=False)
+    action = "make" if _is_blank(path) else "upgrade"
+    with log_errors(path, action), closing(_connect(path, "rw")) as connection:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        steps = [
+            (files("pvedge.station") / "schema" / f"{number}.sql").read_text(encoding="utf-8")
+            for number in range(version + 1, SCHEMA_VERSION + 1)
+        ]
+        if steps:
+            marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION};"
+            connection.executescript(
+                f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {''.join(steps)} {marks} COMMIT;"
+            )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pvedge.causes import PictureCause
 from pvedge.errors import PhotoError, PvedgeError, first_line
 from pvedge.imaging import open_photo
 from pvedge.imaging.depth import check_bit_depth
@@ -40,7 +41,7 @@ class Judge:
         try:
             result = self._inspect(part.content)
         except Exception as error:  # Whatever went wrong, the part is owed an answer.
-            result, failed = self.retake(f"the inspection failed ({first_line(error)})"), True
+            result, failed = self.retake("fault", f"the inspection failed ({first_line(error)})"), True
         if not result.tablets and part.unfinished and not self._decodes(part.content) and part.unfinished():
             return None
         picture = self.picture(part) if result.verdict != "normal" else None
@@ -49,13 +50,13 @@ class Judge:
     def picture(self, part: Part) -> bytes | None:
         return picture_of(part.content, self.bit_depth) if self.keeps_pictures else None
 
-    def retake(self, reason: str) -> Result:
+    def retake(self, cause: PictureCause, reason: str) -> Result:
         """The answer for a part that was not inspected."""
         inspector = self.inspector
         return Result(
             source="",
             verdict="retake",
-            cause="fault",
+            cause=cause,
             reason=reason,
             tablets=(),
             threshold=inspector.manifest.thresholds.defective,
@@ -69,7 +70,7 @@ class Judge:
 
     def _inspect(self, content: Content) -> Result:
         if isinstance(content, Unreadable):
-            return self.retake(content.reason)
+            return self.retake("unreadable", content.reason)
         return self.inspector.inspect(
             content,
             cropped=self.view.cropped,

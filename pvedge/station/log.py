@@ -2,33 +2,33 @@
 
 import getpass
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from typing import Any, Literal
 
+from pvedge.causes import Cause
 from pvedge.decision import WORST_FIRST, Verdict
 from pvedge.errors import PvedgeError
 from pvedge.files import StrPath, check_output
 from pvedge.spreadsheet import Cell, write_csv
 from pvedge.station.database import (
-    RECORD_SELECTION,
     log_errors,
     log_files,
     open_log,
+    record_columns,
     row_record,
     storable,
     transaction,
 )
-from pvedge.station.records import RECORD_COLUMNS, Event, Record, timestamp
+from pvedge.station.records import Event, Record, timestamp
 from pvedge.station.selection import Selection
 
 _WITH_DECISIONS = """inspections LEFT JOIN decisions ON verdict = 'review' AND decisions.id =
     (SELECT max(id) FROM decisions WHERE inspection_id = inspections.id)"""
 _SCORE = "json_extract(value, '$.score')"
 _CSV_COLUMNS = {
-    **{name: f"inspections.{name}" for name in RECORD_COLUMNS},
     "tablets": "json_array_length(tablets)",
     "drift": "(SELECT group_concat(value, ' ') FROM json_each(drift))",
     "score": f"(SELECT max({_SCORE}) FROM json_each(tablets))",
@@ -60,6 +60,8 @@ class Summary:
     first: str | None
     last: str | None
     counts: dict[Verdict, int]
+    causes: dict[Cause, int]
+    """Of the parts that are not normal, the commonest first. Records from schema 1 have none."""
     tablets: int
     skipped: int
     """Live frames that were never inspected."""
@@ -100,7 +102,7 @@ class InspectionLog:
         self, *, since: Moment = None, until: Moment = None, lot: str | None = None, undecided: bool = False
     ) -> Iterator[tuple[Record, Decision | None]]:
         """Each record with the decision that stands, in order. `undecided` gives only the open reviews."""
-        selected = f"{RECORD_SELECTION}, decision, person, decisions.time, note"
+        selected = [*self._columns().values(), "decision", "person", "decisions.time", "note"]
         rows = self._rows(selected, Selection.of(since, until, lot), undecided)
         with log_errors(self.path, "read"):
             for row in rows:
@@ -117,8 +119,10 @@ class InspectionLog:
     ) -> None:
         """One line for each record, with its decision."""
         check_output(output, *log_files(self.path))
-        rows = self._rows(", ".join(_CSV_COLUMNS.values()), Selection.of(since, until, lot), undecided)
-        header: list[list[Cell]] = [[*_CSV_COLUMNS]]
+        columns = self._columns() | _CSV_COLUMNS
+        columns["cause"] = columns.pop("cause")  # Last, for spreadsheets that read the others by position.
+        rows = self._rows(columns.values(), Selection.of(since, until, lot), undecided)
+        header: list[list[Cell]] = [[*columns]]
         with log_errors(self.path, "read"):
             write_csv(chain(header, rows), output)
 
@@ -153,9 +157,13 @@ class InspectionLog:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _rows(self, selected: str, selection: Selection, undecided: bool) -> Iterator[Any]:
+    def _columns(self) -> dict[str, str]:
+        with log_errors(self.path, "read"):
+            return record_columns(self._connection)
+
+    def _rows(self, columns: Iterable[str], selection: Selection, undecided: bool) -> Iterator[Any]:
         only = "AND verdict = 'review' AND decision IS NULL" if undecided else ""
-        where = selection.sql("inspections")
+        selected, where = ", ".join(columns), selection.sql("inspections")
         query = f"SELECT {selected} FROM {_WITH_DECISIONS} WHERE {where} {only} ORDER BY inspections.id"
         with log_errors(self.path, "read"):
             return self._connection.execute(query, selection.values)
@@ -175,6 +183,9 @@ class InspectionLog:
             f"SELECT decision, count(*) FROM {_WITH_DECISIONS} WHERE verdict = 'review' AND {{}} GROUP BY 1"
         )
         decided = dict(ask(query, "inspections"))
+        cause = self._columns()["cause"]
+        query = f"SELECT {cause}, count(*) FROM inspections WHERE {cause} NOTNULL AND {{}} GROUP BY 1"
+        causes = dict(ask(f"{query} ORDER BY 2 DESC, 1", "inspections"))
         query = "SELECT kind, message, time, skipped FROM events WHERE {} ORDER BY id"
         events = [Event(*row) for row in ask(query, "events")]
         words = {"accepted": "accept", "rejected": "reject", "undecided": None}
@@ -183,6 +194,7 @@ class InspectionLog:
             first=first,
             last=last,
             counts=dict(zip(WORST_FIRST, map(int, counts), strict=True)),
+            causes=causes,
             tablets=int(tablets),
             skipped=int(skipped) + sum(event.skipped for event in events),
             reviews={word: decided.get(decision, 0) for word, decision in words.items()},

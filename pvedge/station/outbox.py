@@ -3,7 +3,8 @@
 from typing import Any
 
 from pvedge.files import StrPath
-from pvedge.station.database import RECORD_SELECTION, log_errors, open_log, row_record
+from pvedge.station.database import log_errors, open_log, row_record
+from pvedge.station.records import RECORD_COLUMNS
 
 _TABLES = {"results": "inspections", "events": "events"}
 _BATCH = 100
@@ -30,7 +31,7 @@ class Outbox:
         destination = f"{self._broker}/{stream}"
         with log_errors(self._log, "read"):
             if stream == "results":
-                query = f"SELECT {RECORD_SELECTION} FROM inspections WHERE id <= ? AND {oldest}"
+                query = f"SELECT {', '.join(RECORD_COLUMNS)} FROM inspections WHERE id <= ? AND {oldest}"
                 rows = self._connection.execute(query, (last_final_id, destination)).fetchall()
                 return [row_record(row).to_json() for row in rows]
             query = f"SELECT * FROM events WHERE {oldest}"

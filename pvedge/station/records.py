@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from pvedge.causes import Cause
 from pvedge.decision import Verdict
 from pvedge.imaging import Box
 from pvedge.results import Result, Tablet
@@ -37,10 +38,18 @@ class LoggedTablet(msgspec.Struct, frozen=True, omit_defaults=True):
     verdict: Verdict
     reason: str | None
     probabilities: dict[str, float] | None = None
+    cause: Cause | None = None
 
     @classmethod
     def of(cls, tablet: Tablet) -> "LoggedTablet":
-        return cls(tablet.box, tablet.score, tablet.verdict, tablet.reason, tablet.probabilities)
+        return cls(
+            tablet.box, tablet.score, tablet.verdict, tablet.reason, tablet.probabilities, tablet.cause
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """The tablet as `--json` prints it."""
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields | {"cause": self.cause}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +63,8 @@ class Record:
     part_id: str | None
     source: str
     verdict: Verdict
+    cause: Cause | None
+    """None for `normal`, and in a record from a log's schema 1."""
     reason: str | None
     tablets: tuple[LoggedTablet, ...]
     image_sha256: str | None
@@ -79,7 +90,7 @@ class Record:
 
     def to_json(self) -> dict[str, Any]:
         """The record as `--json` prints it and MQTT sends it."""
-        lists = {"tablets": msgspec.to_builtins(self.tablets), "drift": list(self.drift)}
+        lists = {"tablets": [each.to_json() for each in self.tablets], "drift": list(self.drift)}
         return {name: getattr(self, name) for name in RECORD_COLUMNS} | lists
 
 

@@ -48,8 +48,8 @@ class Station:
 
     A record is committed to the log before anyone hears of it. `on_result` and `on_event` are called in
     order, on the station's own thread; with no `on_event`, events go to `logging`. The other keywords are the
-    options of `pvedge watch`. If the log cannot be written or a callback raises, the station stops, and
-    `submit`, `watch` and `close` raise that error.
+    options of `pvedge watch`. If the log is lost or cannot be written, the backend hangs or a callback
+    raises, the station stops, and `submit`, `watch` and `close` raise that error.
     """
 
     def __init__(
@@ -80,9 +80,12 @@ class Station:
         self._state: State = "running"
         self._closed = False
         self._publisher: Publisher | None = None
+        self.hung = False
+        """Whether `close` had to leave a thread inside the backend, which only the process's end frees."""
         view, broker = View(cropped, region), Broker.at(mqtt, self.name) if mqtt else None
         with ExitStack() as stack:
-            self.inspector = stack.enter_context(Inspector(model, backend, threads=threads))
+            self.inspector = Inspector(model, backend, threads=threads)
+            stack.callback(self._close_inspector)
             self._judge = Judge(self.inspector, view, expect, bit_depth, keep_mb > 0)
             stack.enter_context(claimed_log(log))
             writer = stack.enter_context(closing(LogWriter(log)))
@@ -95,7 +98,7 @@ class Station:
                 threads or usable_cores(),
                 deadline_ms and deadline_ms / 1000,
             )
-            stack.enter_context(closing(self._conveyor))
+            stack.callback(self._close_conveyor)
             self.lot = lot
             if broker:
                 outputs.callback(self._publish(broker).close)
@@ -135,7 +138,7 @@ class Station:
 
     def stop(self) -> None:
         """Make `watch` return, for good. Safe in a callback, another thread or a signal handler."""
-        self._conveyor.stopping = True
+        self._conveyor.stop()
 
     def status(self) -> Status:
         """What the heartbeat sends."""
@@ -164,6 +167,14 @@ class Station:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _close_conveyor(self) -> None:
+        self._conveyor.close()
+        self.hung = self._conveyor.hung
+
+    def _close_inspector(self) -> None:
+        if not self.hung:  # Closing a backend waits for its runs, or frees what they use.
+            self.inspector.close()
 
     def _part(self, source: Source, part_id: str | int | None) -> Part:
         content = owned(source, self._judge.bit_depth)

@@ -1,16 +1,21 @@
 """A running station's hold on its log."""
 
+import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
+from pvedge.errors import LogError
 from pvedge.files import StrPath
 from pvedge.modelfile.baseline import Baseline
-from pvedge.station.database import log_errors, open_log, record_row, storable, transaction
+from pvedge.station.database import log_errors, log_files, open_log, record_row, storable, transaction
 from pvedge.station.known_files import FileMark
 from pvedge.station.records import RECORD_COLUMNS, Event, Record
+from pvedge.station.repeats import Fingerprint
 
 _WRITE_RECORD = (
     f"INSERT OR REPLACE INTO inspections ({', '.join(RECORD_COLUMNS)}) "
@@ -24,11 +29,33 @@ class LogWriter:
     def __init__(self, path: StrPath) -> None:
         self._path = path
         self._connection = open_log(path)
-        self._connection.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+        with log_errors(path, "open"):
+            self._connection.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+        # The log by the name that it was given, which may be a link, and its journal.
+        names = [Path(path).absolute(), *map(Path, log_files(path)[1:3])]
+        self._files = {name: name.stat() for name in names if name.exists()}
+        self._size_bytes = 0
+        self._displaced = False
+
+    def check(self) -> None:
+        """Raise unless the log is still in its place. SQLite would go on writing to a file that has none."""
+        try:
+            statuses = [name.stat() for name in self._files]
+        except OSError:
+            statuses = []
+        if not (statuses and all(map(os.path.samestat, statuses, self._files.values()))):
+            self._displaced = True
+        elif statuses[0].st_size >= self._size_bytes:
+            self._size_bytes = statuses[0].st_size
+            return
+        raise LogError(
+            f"the log {self._path} was deleted, moved or replaced while in use: start the station again"
+        )
 
     @contextmanager
     def committing(self) -> Iterator[None]:
         """When this ends, what was written in it survives a power cut."""
+        self.check()
         with log_errors(self._path, "write"), transaction(self._connection):
             yield
 
@@ -57,5 +84,26 @@ class LogWriter:
         with log_errors(self._path, "read"):
             return int(self._connection.execute("SELECT max(id) FROM inspections").fetchone()[0] or 0)
 
+    def last_time(self) -> str | None:
+        """Of the latest record or event."""
+        latest = [
+            f"SELECT * FROM (SELECT time FROM {table} ORDER BY id DESC LIMIT 1)"
+            for table in ("inspections", "events")
+        ]
+        with log_errors(self._path, "read"):
+            return max((time for (time,) in self._connection.execute(" UNION ".join(latest))), default=None)
+
+    def last_picture(self) -> Fingerprint:
+        with log_errors(self._path, "read"):
+            return Fingerprint(*self._connection.execute("SELECT * FROM last_picture").fetchone())
+
+    def keep_last_picture(self, fingerprint: Fingerprint) -> None:
+        self._connection.execute("UPDATE last_picture SET sha256 = ?, tablets_digest = ?", fingerprint)
+
     def close(self) -> None:
+        if self._displaced:
+            # SQLite would leave its journal behind: a moved log would lack the latest records, and
+            # whichever file took the log's name would be given them.
+            with suppress(sqlite3.Error):
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._connection.close()

@@ -1,6 +1,9 @@
 import csv
+import os
 import shutil
 import sqlite3
+import stat
+import tempfile
 from contextlib import closing
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -9,7 +12,7 @@ import pytest
 
 import pvedge
 from pvedge.errors import LogError
-from tests.station.rig import good, rows
+from tests.station.rig import good, rows, stained
 
 VERSION_1 = Path(__file__).parents[1] / "formats" / "log-1.db"
 VERDICTS = ["normal", "defective", "review", "retake", "normal", "review", "defective"]
@@ -44,15 +47,79 @@ def test_a_log_of_schema_1_opens_whole(old_log):
 
 
 def test_a_station_continues_a_log_of_schema_1(old_log, open_station):
+    before, others = rows(old_log, "*"), [rows(old_log, "*", table) for table in ("decisions", "events")]
+    with pvedge.InspectionLog(old_log) as opened:
+        old = list(opened.records())
+        record = open_station().submit(b"").result()
+        assert list(opened.records()) == [*old, (record, None)]
+        assert opened.summary().causes == {"unreadable": 1}
+    assert (record.id, {each.cause for each, _ in old}) == (8, {None})
+    assert rows(old_log, "*")[:7] == [(*row, None) for row in before]
+    assert [rows(old_log, "*", "decisions"), rows(old_log, "*", "events")[:-1]] == others
+
+
+def test_an_upgraded_log_has_the_schema_of_a_new_one(old_log, taught_model):
+    schemas = []
+    for path in (old_log, old_log.with_name("new.db")):
+        pvedge.Station(taught_model, path).close()
+        with closing(sqlite3.connect(path)) as database:
+            schemas.append(database.execute("SELECT sql FROM sqlite_master ORDER BY name").fetchall())
+    assert schemas[0] == schemas[1]
+
+
+def test_an_upgrade_that_fails_leaves_the_log_as_it_was(old_log, open_station):
+    execute(old_log, "CREATE TABLE last_picture (in_the_way)")
     before = rows(old_log, "*")
-    assert open_station().submit(good()).result().id == 8
-    assert rows(old_log, "*")[:7] == before
+    with pytest.raises(LogError, match="cannot upgrade"):
+        open_station()
+    assert rows(old_log, "*") == before
+
+
+@pytest.mark.parametrize("folder_mode", [0o555, 0o777])
+def test_a_read_only_log_of_schema_1_is_read_and_nothing_is_left_beside_it(folder_mode):
+    open_log, is_root = pvedge.InspectionLog, os.geteuid() == 0
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(shutil.copy(VERSION_1, folder))
+        path.chmod(0o444)
+        path.parent.chmod(folder_mode)
+        if is_root:  # Permissions do not bind root.
+            os.setresuid(65534, 65534, 0)
+        try:
+            with open_log(path) as opened:
+                verdicts, summary = [record.verdict for record, _ in opened.records()], opened.summary()
+        finally:
+            if is_root:
+                os.setresuid(0, 0, 0)
+        assert (verdicts, summary.parts, summary.causes) == (VERDICTS, 7, {})
+        assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_new_log_is_private_and_an_old_one_keeps_its_readers(old_log, taught_model):
+    old_log.chmod(0o644)
+    for path, mode in ((old_log, 0o644), (old_log.with_name("new.db"), 0o600)):
+        with pvedge.Station(taught_model, path):
+            assert {stat.S_IMODE(Path(f"{path}{end}").stat().st_mode) for end in ("", "-wal")} == {mode}
+
+
+def test_causes_are_in_every_view_of_the_log(run_cli, open_station, log, tmp_path):
+    with open_station() as station:
+        for source in (good(), stained(), b"", b""):
+            station.submit(source)
+    defect = station.records[1].result.cause
+    causes = [None, defect, "unreadable", "unreadable"]
+    listed = run_cli("log", log, "--list", "--json", "--csv", tmp_path / "log.csv").json
+    assert [each["cause"] for each in listed] == causes
+    assert [tablet["cause"] for each in listed for tablet in each["tablets"]] == causes[:2]
+    assert [each["cause"] or None for each in read_csv(tmp_path / "log.csv")] == causes
+    assert run_cli("log", log, "--json").json[0]["causes"] == {"unreadable": 2, defect: 1}
+    assert f"2 unreadable, 1 {defect}" in run_cli("log", log).stdout
+    assert f"[{defect}]" in run_cli("log", log, "--list").stdout
 
 
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "upgrade"),
+        (lambda path: execute(path, "PRAGMA user_version = 3"), "upgrade"),
         (lambda path: path.unlink() or execute(path, "CREATE TABLE inspections (id)"), "another program"),
         (
             lambda path: path.unlink() or execute(path, "PRAGMA journal_mode = WAL; CREATE TABLE t (a)"),

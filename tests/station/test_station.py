@@ -14,7 +14,7 @@ from PIL import Image
 import pvedge
 from pvedge.errors import BackendError, LogError, PvedgeError
 from pvedge.station.recorder import MOST_FAILURES
-from tests.station.rig import before_each_inspection, good, rows, stained, wait_until
+from tests.station.rig import before_each_inspection, good, noisy, rows, stained, wait_until
 
 
 def sha256(data):
@@ -45,7 +45,10 @@ def test_parts_are_announced_in_order_however_long_each_takes(open_station):
     station, rng = open_station(threads=4), np.random.default_rng(0)
     before_each_inspection(station, lambda _: time.sleep(rng.uniform(0, 0.02)))
     bad = rng.random(30) < 0.3
-    answers = [station.submit(stained() if each else good(), number) for number, each in enumerate(bad)]
+    answers = [
+        station.submit(noisy(stained() if each else good(), number), number)
+        for number, each in enumerate(bad)
+    ]
     assert [answer.result() for answer in answers] == station.records
     assert [each.part_id for each in station.records] == [str(number) for number in range(30)]
     assert [each.verdict != "normal" for each in station.records] == bad.tolist()
@@ -73,7 +76,8 @@ def test_a_camera_may_refill_its_buffer_or_its_file_at_once(open_station, tmp_pa
     original, flipped = pixels.tobytes(), pixels[..., ::-1].copy()
     path.write_bytes(stained())
     sources = (pixels, pvedge.Frame(flipped, order="bgr"), path, Image.open(io.BytesIO(stained())))
-    answers = [station.submit(source) for source in sources]
+    # A good tablet after each, so that none is a repeat.
+    answers = [station.submit(each) for source in sources for each in (source, good())][::2]
     pixels[:] = flipped[:] = pvedge.read_image(good())
     path.write_bytes(good())
     go.set()
@@ -95,7 +99,7 @@ def test_what_is_no_picture_is_still_answered(open_station, tmp_path):
         tmp_path / "gone.jpg",
     )
     records = [station.submit(source).result() for source in sources]
-    assert all(each.verdict == "retake" and each.reason for each in records)
+    assert all((each.verdict, each.cause) == ("retake", "unreadable") and each.reason for each in records)
     assert station.submit(good()).result().verdict == "normal"
 
 
@@ -106,7 +110,9 @@ def test_a_hung_inspection_is_a_retake_at_its_deadline_and_gets_no_second_record
     go.set()
     station.close()
     assert all("deadline" in each.reason and each.image_sha256 == sha256(good()) for each in records)
-    assert rows(log, "part_id, verdict") == [(str(number), "retake") for number in range(12)]
+    assert rows(log, "part_id, verdict, cause") == [
+        (str(number), "retake", "deadline") for number in range(12)
+    ]
     assert (station.pictures / records[0].picture).read_bytes() == good()
 
 
@@ -114,7 +120,10 @@ def test_an_answer_that_a_slow_disk_makes_late_is_a_retake_in_the_log_too(open_s
     station = open_station(deadline_ms=300)
     station._recorder._log._connection.set_trace_callback(lambda sql: sql == "COMMIT" and time.sleep(0.31))
     record = station.submit(good()).result()
-    assert (record.verdict, rows(log, "id, verdict")) == ("retake", [(record.id, "retake")])
+    assert (record.verdict, rows(log, "id, verdict, cause")) == (
+        "retake",
+        [(record.id, "retake", "deadline")],
+    )
 
 
 def test_an_answer_in_time_stands(open_station):
@@ -169,7 +178,9 @@ def test_a_failing_backend_gives_retakes_and_then_stops_the_station(open_station
     station = open_station()
     station.inspector._backend.close()
     records = [station.submit(good()).result() for _ in range(MOST_FAILURES)]
-    assert all(each.verdict == "retake" and "failed" in each.reason for each in records)
+    assert all(
+        (each.verdict, each.cause) == ("retake", "fault") and "failed" in each.reason for each in records
+    )
     with pytest.raises(BackendError, match="in a row"):
         station.close()
 

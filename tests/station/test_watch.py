@@ -22,7 +22,8 @@ def test_once_prints_the_fields_of_inspect_and_exits_by_the_worst(
     (inspected,) = run_cli("inspect", taught_model, inbox, "--json").json
     assert run.status == 0
     assert all(
-        run.json[0][key] == inspected[key] for key in ("source", "verdict", "reason", "tablets", "model")
+        run.json[0][key] == inspected[key]
+        for key in ("source", "verdict", "cause", "reason", "tablets", "model")
     )
     (inbox / "b\n.jpg").write_bytes(stained())
     run = run_cli(*watch)

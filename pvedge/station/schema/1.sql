@@ -1,3 +1,5 @@
+-- A log is made, and an older one brought up to date, by running these files in order.
+
 CREATE TABLE inspections (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     time TEXT NOT NULL,
