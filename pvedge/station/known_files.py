@@ -17,6 +17,10 @@ class Stamp(NamedTuple):
     """What a rename leaves as it was."""
     changed_ns: int
 
+    @property
+    def inode(self) -> str:
+        return self.identity.partition(":")[0]
+
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
         return cls(f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", status.st_ctime_ns)

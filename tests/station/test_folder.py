@@ -48,7 +48,7 @@ def station(request, open_station, inbox, monkeypatch):
     if request.param == "scans alone":
         monkeypatch.setattr(lookout, "Notices", refused)
     station = open_station()
-    (inbox / "first.jpg").write_bytes(good())
+    (inbox / "first.jpg").write_bytes(good(11))
     with watching(station, inbox):
         arrive(station, 1)
         station.records.clear()
@@ -59,7 +59,7 @@ def test_what_is_there_is_taken_by_name_and_only_once(drained, inbox, monkeypatc
     monkeypatch.setattr(folder, "PATIENCE_S", 0.5)
     (inbox / "sub").mkdir()
     files = {"img10.jpg": stained(), "img9.jpg": good(), "img9b.jpg": good()[:999], "sub/таблетка": good()}
-    others = ["notes.txt", "a.jpg.part", ".syncthing.a.jpg.tmp", ".a.jpg.X1y2Z3", "a.tmp.jpg", "Thumbs.db"]
+    others = ["notes.txt", "a.jpg.part", ".syncthing.a.jpg.tmp", ".a.jpg.X1y2Z3", "Thumbs.db"]
     for name, data in (files | dict.fromkeys(others, good())).items():
         (inbox / name).write_bytes(data)
     os.mkfifo(inbox / "pipe.jpg")

@@ -5,7 +5,7 @@ import itertools
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pvedge.station.known_files import Stamp
 
@@ -15,7 +15,7 @@ PATIENCE_S = 5.0
 """How long one that does not decode must stay unchanged before it is a retake."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Arrival:
     path: str
     due: float
@@ -25,10 +25,25 @@ class Arrival:
     """It waits again if it differs from this when it is due. None for a file whose writer has closed it."""
     live: bool = True
     """False for a file from before the start, whose deadline cannot be counted from its arrival."""
+    writes: int = 0
+    """How often a writer was seen to finish it."""
+    first: Stamp | None = None
+    """As it was when it was first seen."""
+    settled: bool = False
+    """Whether it stayed as `first` for so long that it was whole."""
+
+    def was_overwritten(self, stamp: Stamp) -> bool:
+        """Whether the file, which now has `stamp`, held another photo while it waited."""
+        first = self.first or stamp
+        return (
+            self.writes > 1
+            or first.inode != stamp.inode
+            or (self.settled and first.identity != stamp.identity)
+        )
 
 
 class Arrivals:
-    """Thread-safe. A path is held once: later news of it replaces the earlier."""
+    """Thread-safe. A path is held once: later news of it replaces the earlier, but keeps its history."""
 
     def __init__(self) -> None:
         self._by_path: dict[str, Arrival] = {}
@@ -44,7 +59,10 @@ class Arrivals:
 
     def put(self, arrival: Arrival) -> None:
         with self._changed:
-            self._by_path[arrival.path] = arrival
+            if held := self._by_path.get(arrival.path):
+                writes = held.writes + arrival.writes
+                arrival = replace(arrival, writes=writes, first=held.first, settled=held.settled)
+            self._by_path[arrival.path] = arrival = replace(arrival, first=arrival.first or arrival.stamp)
             heapq.heappush(self._heap, (arrival.due, next(self._numbers), arrival))
             self._changed.notify()
 
@@ -55,10 +73,12 @@ class Arrivals:
                 held = self._by_path.get(arrival.path)
                 if held is None or held.stamp not in (None, arrival.stamp):
                     self.put(arrival)
+                elif held.first == arrival.stamp and held.due <= time.monotonic():
+                    held.settled = True
 
-    def drop(self, path: str) -> None:
+    def drop(self, path: str) -> Arrival | None:
         with self._changed:
-            self._by_path.pop(path, None)
+            return self._by_path.pop(path, None)
 
     def take(self, timeout_s: float) -> Arrival | None:
         """The one that has been due for longest."""

@@ -25,6 +25,9 @@ class Feed:
         while not self.conveyor.stopping and (left_s := until - time.monotonic()) > 0:
             time.sleep(min(left_s, TICK_S))
 
+    def warn(self, message: str) -> None:
+        self.conveyor.report(Event("warning", message))
+
     def lost(self, what: str) -> None:
         """Said once, however many retries it takes. A run that is meant to end has no time for them."""
         if self.once:

@@ -11,9 +11,10 @@ from pathlib import Path
 from pvedge.station.conveyor import WithdrawnError
 from pvedge.station.known_files import FileMark, KnownFiles, Stamp
 from pvedge.station.parts import Content, Part, file_content, file_sha256, sha256_of
-from pvedge.station.records import Event, Record
+from pvedge.station.records import Record
 from pvedge.station.sources.arrivals import PATIENCE_S, SETTLE_S, Arrival, Arrivals
 from pvedge.station.sources.feed import TICK_S, Feed
+from pvedge.station.sources.ignored import IgnoredFiles
 from pvedge.station.sources.tree import Tree, stamp_of
 
 
@@ -36,6 +37,7 @@ class _Folder:
         # On a line, the next parts go ahead of a file in doubt; and a deadline would answer one that waited.
         self._keeps_order = feed.once and not feed.conveyor.deadline_s
         self._arrivals = Arrivals()
+        self._ignored = IgnoredFiles(feed.warn)
         self._in_flight: dict[str, FileMark] = {}
         self._withdrawn: dict[str, Arrival] = {}
         self._answers: list[tuple[Future[Record], FileMark, Arrival]] = []
@@ -43,8 +45,9 @@ class _Folder:
     def drain(self) -> None:
         """Until a scan finds nothing new."""
         while not self._conveyor.stopping:
-            self._arrivals.add(self._tree.unknown(self._known, self._refuse, live=False))
+            self._arrivals.add(self._tree.unknown(self._known, self._refuse, self._ignored, live=False))
             if not self._arrivals:
+                self._ignored.flush()
                 return
             while self._arrivals and not self._conveyor.stopping:
                 self._step()
@@ -55,7 +58,7 @@ class _Folder:
         """Until the station stops, or the folder is a link that now leads to another."""
         from pvedge.station.sources.lookout import Lookout
 
-        with closing(Lookout(self._name, self._tree, self._arrivals, self._feed)) as lookout:
+        with closing(Lookout(self._name, self._tree, self._arrivals, self._ignored, self._feed)) as lookout:
             lookout.scanned.wait()
             while self._tree.is_current() and not (self._conveyor.stopping or lookout.failure):
                 self._step()
@@ -77,10 +80,14 @@ class _Folder:
         if withdrawn and withdrawn.stamp == stamp:  # Being found again must not renew its time of grace.
             arrival = replace(arrival, since=withdrawn.since)
         if stamp:
-            self._admit(arrival, stamp)
+            if not withdrawn and arrival.was_overwritten(stamp):
+                self._feed.warn(
+                    f"{self._source(arrival.path)} was written again before it could be inspected, so any "
+                    "earlier photo in it has no record: give each photo its own name"
+                )
+            self._admit(replace(arrival, writes=0, first=None, settled=False), stamp)
         elif not (os.path.lexists(arrival.path) or self._mark_of(arrival.path)):
-            gone = f"{self._source(arrival.path)} was deleted or moved before it could be inspected"
-            self._conveyor.report(Event("warning", gone))
+            self._feed.warn(f"{self._source(arrival.path)} was deleted or moved before it could be inspected")
 
     def _mark_of(self, path: str) -> FileMark | None:
         return self._in_flight.get(path) or self._known.at([path]).get(path)

@@ -6,9 +6,9 @@ import time
 from contextlib import closing, suppress
 
 from pvedge.station.known_files import KnownFiles
-from pvedge.station.records import Event
 from pvedge.station.sources.arrivals import Arrivals
 from pvedge.station.sources.feed import Feed
+from pvedge.station.sources.ignored import IgnoredFiles
 from pvedge.station.sources.notices import Notices
 from pvedge.station.sources.tree import Tree
 
@@ -19,9 +19,10 @@ _SCAN_SHARE = 0.01  # Of one core, so the more files there are, the rarer the sc
 class Lookout:
     """Fills `arrivals` from a thread of its own. What is there already goes in first."""
 
-    def __init__(self, name: str, tree: Tree, arrivals: Arrivals, feed: Feed) -> None:
+    def __init__(self, name: str, tree: Tree, arrivals: Arrivals, ignored: IgnoredFiles, feed: Feed) -> None:
         self.failure: BaseException | None = None
         self._name, self._tree, self._arrivals, self._feed = name, tree, arrivals, feed
+        self._ignored = ignored
         self._notices: Notices | None = None
         self._identity: tuple[int, int] | None = None
         self._next_scan = 0.0
@@ -69,7 +70,7 @@ class Lookout:
                 self._notices.renew_if_worn()
         if fresh or time.monotonic() >= self._next_scan:
             started_s = time.thread_time()
-            self._arrivals.add(self._tree.unknown(known, self._unreadable, live=not fresh))
+            self._arrivals.add(self._tree.unknown(known, self._unreadable, self._ignored, live=not fresh))
             self._next_scan = time.monotonic() + (time.thread_time() - started_s) / _SCAN_SHARE
 
     def _listen(self) -> None:
@@ -91,4 +92,4 @@ class Lookout:
     def _warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            self._feed.conveyor.report(Event("warning", message))
+            self._feed.warn(message)

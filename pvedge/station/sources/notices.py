@@ -10,7 +10,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from pvedge.station.sources.arrivals import SETTLE_S, Arrival, Arrivals
-from pvedge.station.sources.tree import Tree, stamp_of
+from pvedge.station.sources.tree import Tree, grace_s, stamp_of
 
 MOST_RENAMES = 2000
 
@@ -24,7 +24,9 @@ class Notices(FileSystemEventHandler):
     def __init__(self, tree: Tree, arrivals: Arrivals) -> None:
         self._tree, self._arrivals = tree, arrivals
         self._open: Counter[str] = Counter()  # A reader may come and go while the writer is still at work.
+        self._written: set[str] = set()
         self._renames = 0
+        self._doubled_until = 0.0
         self._observer = self._observe()
 
     @property
@@ -34,6 +36,7 @@ class Notices(FileSystemEventHandler):
     def renew_if_worn(self) -> None:
         """watchdog 6, the last for Python 3.10, remembers every rename for as long as it watches."""
         if self._renames >= MOST_RENAMES:
+            self._doubled_until = time.monotonic() + 4 * SETTLE_S
             worn, self._observer, self._renames = self._observer, self._observe(), 0
             time.sleep(SETTLE_S)  # It still holds news from before the new one began.
             _stop(worn)
@@ -53,8 +56,14 @@ class Notices(FileSystemEventHandler):
             return
         if kind in ("closed", "closed_no_write", "deleted", "moved"):
             del self._open[source]
+        writes = int(source in self._written)  # A file may be opened for writing, and closed as it was.
+        if kind in ("closed", "deleted", "moved"):
+            self._written.discard(source)
         if kind == "moved":
-            self._arrivals.drop(source)
+            renamed = self._arrivals.drop(source)
+            writes = max(renamed.writes if renamed else 0, 1)
+        if time.monotonic() < self._doubled_until:  # Two observers tell of each write.
+            writes = 0
         if kind == "deleted" or not self._tree.wants(path):
             return
         if kind == "opened":
@@ -66,8 +75,9 @@ class Notices(FileSystemEventHandler):
             self._expect(path, _WHILE_OPEN_S)
         elif kind in ("closed", "moved"):
             now = time.monotonic()
-            self._arrivals.put(Arrival(path, now + _AFTER_CLOSE_S, now))
+            self._arrivals.put(Arrival(path, now + max(_AFTER_CLOSE_S, grace_s(path)), now, writes=writes))
         elif kind == "modified" and was_open:
+            self._written.add(path)
             self._expect(path, _WHILE_OPEN_S)
         elif kind == "closed_no_write":
             self._shorten(path)
@@ -84,14 +94,16 @@ class Notices(FileSystemEventHandler):
         now, held = time.monotonic(), self._arrivals.get(path)
         if not (held and held.due > now + wait_s / 2):  # One entry serves a thousand writes.
             self._arrivals.put(
-                Arrival(path, now + wait_s, now, None if wait_s > SETTLE_S else stamp_of(path))
+                Arrival(
+                    path, now + max(wait_s, grace_s(path)), now, None if wait_s > SETTLE_S else stamp_of(path)
+                )
             )
 
     def _shorten(self, path: str) -> None:
         """It was open only to be read, so no writer's close will end its wait."""
         now, held = time.monotonic(), self._arrivals.get(path)
         if held and held.stamp is None and held.due > now + SETTLE_S:
-            self._arrivals.put(Arrival(path, now + SETTLE_S, now, stamp_of(path)))
+            self._arrivals.put(Arrival(path, now + max(SETTLE_S, grace_s(path)), now, stamp_of(path)))
 
 
 def _is_empty(path: str) -> bool:
