@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from pvedge.cli.options import refuse_repeats
-from pvedge.cli.output import printable
+from pvedge.cli.output import fail
 from pvedge.errors import GateError, PvedgeError
 
 # A command's module is imported only when it is called, so each starts as fast as it can.
@@ -72,17 +72,12 @@ def main(args: list[str] | None = None) -> NoReturn:
         sys.exit(2)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "pvedge"
-        _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
+        fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
     except GateError as error:
-        _fail(str(error), 1)
+        fail(str(error), 1)
     except (PvedgeError, OSError) as error:
-        _fail(str(error), 2)
+        fail(str(error), 2)
     except MemoryError:
-        _fail("there is too little memory for this job: give it fewer photos or --threads", 2)
+        fail("there is too little memory for this job: give it fewer photos or --threads", 2)
     except click.Abort:
-        _fail("interrupted", 130)
-
-
-def _fail(message: str, status: int) -> NoReturn:
-    click.echo(f"{click.style('error:', fg='red', bold=True)} {printable(message)}", err=True)
-    sys.exit(status)
+        fail("interrupted", 130)

@@ -88,9 +88,7 @@ def result_rows(result: "Result | Record") -> list[str]:
     """A line for the photo, and one for each of a tray's tablets that is not normal."""
     tablets: Sequence[Tablet | LoggedTablet] = result.tablets
     top = max((tablet.score for tablet in tablets if tablet.score is not None), default=None)
-    rows = [
-        _row(coloured(result.verdict, 9), top, str(len(tablets)), printable(result.source), result.reason)
-    ]
+    rows = [_row(coloured(result.verdict, 9), top, str(len(tablets)), printable(result.source), result)]
     if len(tablets) > 1:
         rows += [
             _row(
@@ -98,7 +96,7 @@ def result_rows(result: "Result | Record") -> list[str]:
                 tablet.score,
                 "",
                 f"  #{number} at {list(tablet.box)}",
-                tablet.reason,
+                tablet,
             )
             for number, tablet in enumerate(tablets, 1)
             if tablet.verdict != "normal"
@@ -106,6 +104,13 @@ def result_rows(result: "Result | Record") -> list[str]:
     return rows
 
 
-def _row(verdict: str, score: float | None, count: str, where: str, reason: str | None) -> str:
-    why = click.style(f"  {printable(reason)}", dim=True) if reason else ""
+def _row(
+    verdict: str,
+    score: float | None,
+    count: str,
+    where: str,
+    judged: "Result | Record | Tablet | LoggedTablet",
+) -> str:
+    cause = f"[{judged.cause}] " if judged.cause else ""  # A log of format 1 has none.
+    why = click.style(f"  {cause}{printable(judged.reason)}", dim=True) if judged.reason else ""
     return f"{verdict}  {'-' if score is None else f'{score:.3f}':>5}  {count:>7}  {where}{why}"

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -61,3 +61,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: i
             cell + gaps[column] if column < left else gaps[column] + cell for column, cell in enumerate(line)
         ]
         click.secho("  ".join(cells).rstrip(), bold=number == 0)
+
+
+def fail(message: str, status: int) -> NoReturn:
+    """End the command with one line on stderr."""
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {printable(message)}", err=True)
+    sys.exit(status)

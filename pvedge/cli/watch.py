@@ -13,9 +13,9 @@ from typing import Any, NoReturn
 
 import click
 
-from pvedge.cli import _fail, options
+from pvedge.cli import options
 from pvedge.cli.inspect import result_rows, tally
-from pvedge.cli.output import counted, note, print_json, printable
+from pvedge.cli.output import counted, fail, note, print_json, printable
 from pvedge.errors import PvedgeError
 from pvedge.station.records import Event, Record
 from pvedge.station.sources import open_source
@@ -84,8 +84,6 @@ class RecordTable:
             self._started = True
         lead = f"{record.id:>7}  {short_time(record.time)}  "
         named = replace(record, source=f"{record.part_id} {record.source}") if record.part_id else record
-        if record.cause:
-            named = replace(named, reason=f"[{record.cause}] {record.reason}")
         first, *rest = result_rows(named)
         click.echo("\n".join([lead + first + remark, *(" " * len(lead) + row for row in rest)]))
 
@@ -98,7 +96,7 @@ def short_time(time: str) -> str:
 def _exit_at_once(error: PvedgeError) -> NoReturn:
     """The log is closed by now. An ordinary exit runs the backend's clean-up, which would hang too."""
     try:
-        _fail(str(error), 2)
+        fail(str(error), 2)
     finally:
         os._exit(2)
 

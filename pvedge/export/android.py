@@ -42,6 +42,10 @@ class AndroidTarget(Target):
         if folder.is_dir() and not _is_project(folder) and any(folder.iterdir()):
             raise PvedgeError(f"{output} holds other files: choose a new or empty folder")
 
+    @property
+    def is_whole_model(self) -> bool:
+        return True
+
     def write(self, model: Model, name: str) -> None:
         if self._exists:
             _write_assets(model, name, self.output)

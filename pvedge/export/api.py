@@ -20,6 +20,11 @@ from pvedge.modelfile import Model, load_model
 from pvedge.modelfile.manifest import Precision
 from pvedge.modelfile.optimization import Optimization
 
+_BARE_NETWORK = (
+    "This file holds the network alone, without the model's checks of the picture and the product: "
+    "a low score from it is not yet `normal`. A .pvedge file holds them all."
+)
+
 
 @dataclass(frozen=True)
 class Export:
@@ -77,7 +82,8 @@ def export_model(
             shipped = candidate.shipped(source, backend, finding)
     target.write(shipped, Path(model).stem)
     assert shipped.manifest.optimization is not None
-    return Export(target.output, to, wanted, shipped.manifest.optimization, tuple(target.notes(shipped)))
+    notes = (*target.notes(shipped), *(() if target.is_whole_model else (_BARE_NETWORK,)))
+    return Export(target.output, to, wanted, shipped.manifest.optimization, notes)
 
 
 def _precision(

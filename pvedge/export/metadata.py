@@ -7,7 +7,7 @@ from pvedge.modelfile import Model, library_versions
 SIGNATURE = (
     "crops: N x height x width x 3, uint8 RGB, one tablet each, framed as `geometry` says. "
     "score: defective from thresholds.defective up, review from thresholds.review up, else normal; "
-    "a score that is not finite is never normal."
+    "a score that is not finite is never normal. The score does not check the picture or the product."
 )
 
 

@@ -14,7 +14,7 @@ from pvedge.modelfile import Model, save_model
 
 class OnnxTarget(Target):
     def write(self, model: Model, name: str) -> None:
-        if self.output.suffix.lower() == ".pvedge":
+        if self.is_whole_model:
             save_model(model, self.output)
         else:
             write_onnx(model, self.output)

@@ -31,6 +31,11 @@ class Target(ABC):
         """What the gate runs: the artefact itself, or the nearest to it that this machine has."""
         return open_backend(candidate, "onnxruntime", threads=threads, self_test=False)
 
+    @property
+    def is_whole_model(self) -> bool:
+        """False for a bare network, which lacks the locator, the operating range and the detector."""
+        return self.output.suffix.lower() == ".pvedge"
+
     @abstractmethod
     def write(self, model: Model, name: str) -> None:
         """Write the variant that passed, whole or not at all. `name` is what its user calls the model."""

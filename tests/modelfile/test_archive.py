@@ -187,11 +187,30 @@ def test_labels_that_do_not_fit_the_graph_are_refused(tmp_path):
         pvedge.Inspector(rewritten(write_model(tmp_path / "source"), tmp_path / "m", change))
 
 
+@pytest.mark.parametrize("member", ["measures.onnx", "detector/graph.onnx", "detector/self-test.rgb"])
+def test_a_model_never_opens_without_a_part_of_its_checks(trained_model, tmp_path, member):
+    with pytest.raises(ModelError, match="damaged"):
+        load_model(rewritten(trained_model, tmp_path / "m", resealed(lambda members: members.pop(member))))
+
+
+def test_the_digest_covers_the_range_and_the_detector(trained_model):
+    model = load_model(trained_model)
+    changes = {
+        "operating_range": msgspec.structs.replace(model.manifest.operating_range, colour=False),
+        "detector": msgspec.structs.replace(model.manifest.detector, threshold=1.0),
+    }
+    for name, record in changes.items():
+        assert (
+            replace(model, manifest=msgspec.structs.replace(model.manifest, **{name: record})).digest
+            != model.digest
+        )
+
+
 def test_a_newer_format_asks_for_an_upgrade(taught_model, tmp_path):
     newer = rewritten(
-        taught_model, tmp_path / "m", editing(lambda manifest: manifest.update(format_version=2))
+        taught_model, tmp_path / "m", editing(lambda manifest: manifest.update(format_version=3))
     )
-    with pytest.raises(ModelError, match=r"format version 2.*upgrade pvedge"):
+    with pytest.raises(ModelError, match=r"format version 3.*upgrade pvedge"):
         load_model(newer)
 
 

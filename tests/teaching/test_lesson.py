@@ -7,6 +7,7 @@ import pytest
 from pvedge import Inspector, PvedgeError, teach
 from pvedge.drawing import DEFECTS, PRODUCTS, Light, tablet_photo, tray_photo
 from pvedge.modelfile import load_model
+from pvedge.teaching.survey import standing_apart
 from tests.photos import PRODUCT, jpeg, other_product, photo, tray
 
 BLUE = (150, 190, 235)
@@ -127,7 +128,7 @@ def test_five_tablets_in_one_photo_are_enough_and_give_the_same_file_twice(tmp_p
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     facts = dict(lesson.teaching.rows())
     assert "about 1 good tablet in 6 will be flagged" in facts["false alarms"]
-    assert facts["misses"].startswith("unknown")
+    assert facts["escapes"].startswith("unknown")
     assert Inspector(tmp_path / "a").inspect(photo(0, "crack").image).verdict == "defective"
 
 
@@ -159,7 +160,7 @@ def test_defective_photos_check_the_threshold_and_a_miss_is_named(run_cli, datas
     shutil.copy(dataset / "train" / "normal" / "00.jpg", bad / "invisible.jpg")
     run = run_cli("teach", dataset / "train" / "normal", "-o", tmp_path / "m", "--defective", bad)
     assert run.status == 1
-    assert "6 of 7 defective photos were caught" in run.stdout
+    assert "1 of 7 defective photos came out normal" in run.stdout
     assert "invisible.jpg comes out normal" in run.stderr
     assert [each.role for each in load_model(tmp_path / "m").manifest.seen].count("thresholded") == 7
 
@@ -215,3 +216,21 @@ def test_a_photo_is_never_overwritten_with_the_model(run_cli, dataset, tmp_path)
     before = photos[0].read_bytes()
     assert run_cli("teach", "-o", *photos).status == 2
     assert photos[0].read_bytes() == before
+
+
+def test_a_faint_crack_among_good_capsules_is_named_and_does_not_raise_the_thresholds(shared_data, tmp_path):
+    train = shared_data / "capsules" / "train"
+    good, cracked = sorted((train / "normal").iterdir())[:29], tmp_path / "slipped.jpg"
+    clean = teach(good, tmp_path / "m").manifest.thresholds
+    for name in ("crack_002.jpg", "crack_003.jpg"):
+        shutil.copy(train / "defective" / name, cracked)
+        lesson = teach([*good, cracked], tmp_path / "m")
+        assert str(cracked) in (*lesson.doubtful, *dict(lesson.left_out))
+        assert lesson.manifest.thresholds.defective < clean.defective + 0.02
+
+
+def test_a_few_that_stand_apart_are_told_from_the_tail_of_the_rest():
+    rest = np.linspace(0.85, 1.15, 28)
+    assert np.flatnonzero(standing_apart(np.append(rest, [1.26, 1.27]))).tolist() == [28, 29]
+    assert not standing_apart(np.linspace(0.6, 1.4, 30)).any()
+    assert not standing_apart(np.array([1, 1, 1, 1, 1.3])).any()

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 
+from pvedge import describe
 from pvedge.errors import BackendError, PvedgeError
 from pvedge.imaging import open_photo
 from pvedge.inspector import Inspector
@@ -123,6 +124,8 @@ def test_paper_pins_the_protocol(tmp_path, monkeypatch):
     assert not any(epoch.shift for epoch in manifest.training.epochs)
     assert (manifest.labels, manifest.geometry.framing) == (("normal", "defective"), "upright")
     assert (manifest.network.mean, manifest.network.std) == IMAGENET
+    rows = dict(describe(tmp_path / "m").rows())
+    assert rows["product check"].startswith("none") and rows["operating range"].startswith("none")
 
 
 @pytest.mark.parametrize(
