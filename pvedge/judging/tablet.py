@@ -47,12 +47,12 @@ def anomaly_problem(
     score: float, heat: NDArray[np.float32], limit: float, measures: Measures, limits: OperatingRange | None
 ) -> Problem | None:
     """Why a good-only score reached `limit`; None if one place is to blame, which is damage."""
-    if heat.max() >= max(score - _WHOLE_LEAD, limit) and (heat >= limit).mean() <= _LOCAL_SHARE:
-        return None
     if limits and _unusual(measures, limits, "elongation"):
         return Problem(
             "shape", f"misshapen: {_proportions(measures['elongation'], limits.usual['elongation'])}"
         )
+    if heat.max() >= max(score - _WHOLE_LEAD, limit) and (heat >= limit).mean() <= _LOCAL_SHARE:
+        return None
     if limits and _unusual(measures, limits, "red", "blue"):
         return Problem("colour", "another colour than the good tablets")
     return Problem("other_product", "unlike the good tablets in its imprint, outline or texture")

@@ -33,9 +33,9 @@ def good_sources(sources: Sources, defective: Sequence[Source]) -> list[Source]:
         for each in each_source(sources)
         if not (isinstance(each, str | os.PathLike) and os.path.realpath(each) in bad)
     ]
-    listed = sources if isinstance(sources, list | tuple) else ()
+    given = sources if isinstance(sources, list | tuple) else [sources]
     _refuse_labelled_defects(
-        good, {Path(each).absolute().name for each in listed if isinstance(each, str | os.PathLike)}
+        good, {Path(each).absolute() for each in given if isinstance(each, str | os.PathLike)}
     )
     return good
 
@@ -77,10 +77,10 @@ def _refuse_too_small(specimens: Sequence[Specimen]) -> None:
         )
 
 
-def _refuse_labelled_defects(sources: Sequence[Source], named: Collection[str]) -> None:
+def _refuse_labelled_defects(sources: Sequence[Source], given: Collection[Path]) -> None:
     """Given the top of a dataset, a model would learn its defects as good.
 
-    A folder that the user `named` as good is good, unless a shell's `*` may have named a class.
+    The `given` files and folders are good on the user's word, unless a shell's `*` may have named a class.
     """
     folders = sorted(
         {Path(each).absolute().parent for each in sources if isinstance(each, str | os.PathLike)}
@@ -95,7 +95,14 @@ def _refuse_labelled_defects(sources: Sequence[Source], named: Collection[str]) 
                 f"{folder} is named as holding defects: teach from good photos, give these as --defective"
             )
     unknown = unknown_classes([folder.parts[max(0, shared - 1) :] for folder in folders], vocabulary)
-    if unknown := [name for name in unknown if name not in named or _CLASS_NAME.fullmatch(name)]:
+    below = {
+        name
+        for folder in folders
+        for top in folder.parents
+        if top in given
+        for name in folder.relative_to(top).parts
+    }
+    if unknown := [name for name in unknown if name in below or _CLASS_NAME.fullmatch(name)]:
         raise DatasetError(
             f"cannot tell whether {some(map(repr, unknown))} holds good tablets or defects: teach from the "
             "good folder alone, or move the good folders into one named good"

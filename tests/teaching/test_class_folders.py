@@ -32,6 +32,10 @@ def test_folders_that_are_given_one_by_one_are_good_unless_named_as_classes(tmp_
         in_folders(tmp_path / "a", "iphone,pixel"),
         in_folders(tmp_path / "b", "negative,positive"),
     )
-    assert good_sources(sorted(cameras.iterdir()), []) == find_photos([cameras])
+    assert (
+        good_sources(sorted(cameras.iterdir()), [])
+        == good_sources(find_photos([cameras]), [])
+        == find_photos([cameras])
+    )
     with pytest.raises(DatasetError, match="cannot tell whether"):
         good_sources(sorted(classes.iterdir()), [])
