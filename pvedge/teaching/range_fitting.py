@@ -36,7 +36,7 @@ _SPARE_DEVIATIONS = 9  # Over the root of the count: about one new picture in 50
 _STRAY_SHARE = 0.005
 _BLIND_SHADE_RATIO = 1.7  # Between bounds this far apart, a tablet that is a quarter darker is not noticed.
 _MOST_ENLARGED = 2
-_LEAST_SIDE_PX = 40  # The root of length times width. A speck is then one pixel.
+_LEAST_SIDE_PX = 36  # The root of length times width. Under it, a speck is less than a pixel.
 
 
 def fit_range(

@@ -112,7 +112,7 @@ def test_a_model_of_mono_pictures_takes_them(tmp_path):
 
 def test_teaching_from_tablets_too_small_to_show_damage_is_refused(tmp_path):
     with pytest.raises(
-        DatasetError, match=r"are 3\d px long, which is too small to show damage.*at least 5\d px"
+        DatasetError, match=r"are 3\d px long, which is too small to show damage.*at least 4\d px"
     ):
         pvedge.teach([saved(seed, size=(120, 90), length_px=36) for seed in range(8)], tmp_path / "m")
     assert not (tmp_path / "m").exists()
