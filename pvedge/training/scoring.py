@@ -13,7 +13,7 @@ from pvedge.networks.catalogue import find_architecture
 from pvedge.networks.classifier import Classifier, last_layers
 from pvedge.statistics import Counts
 
-# In log-odds. None is negative: a few blatant validation defects must not make the model miss subtle ones.
+# In log-odds. None is negative: a few blatant validation defects must not lower the scores of subtle ones.
 _SHIFTS = np.arange(61) / 10
 
 
