@@ -32,6 +32,8 @@ public final class Graph implements AutoCloseable {
             try (SessionOptions options = new SessionOptions()) {
                 // No hash covers weights in another file, so they are looked for where none can be.
                 options.addConfigEntry("session.model_external_initializers_file_folder_path", "/dev/null");
+                // 8-bit weights saturate on x86 without VNNI. This gives them slower, exact kernels.
+                options.addConfigEntry("session.x64quantprecision", "1");
                 setup.configure(options);
                 session = environment.createSession(onnx.duplicate(), options);
             }
