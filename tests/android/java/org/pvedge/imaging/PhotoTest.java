@@ -20,6 +20,7 @@ import org.json.JSONObject;
 import org.junit.Test;
 import org.junit.runner.RunWith;
 import org.pvedge.errors.PhotoException;
+import org.pvedge.imaging.heif.HeifCheck;
 import org.pvedge.imaging.jpeg.JpegCheck;
 import org.pvedge.testing.Inputs;
 import org.robolectric.RobolectricTestRunner;

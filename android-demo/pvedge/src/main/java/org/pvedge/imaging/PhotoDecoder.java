@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.Set;
 import org.pvedge.errors.PhotoException;
+import org.pvedge.imaging.heif.HeifCheck;
 import org.pvedge.imaging.jpeg.JpegCheck;
 
 /** Decodes a photo whole, upright and in sRGB, or refuses it. It never scales one down, which would hide specks. */
@@ -84,6 +85,7 @@ public final class PhotoDecoder {
             throw new PhotoException("PQ and HLG photos are not supported: turn HDR off in the camera");
         }
         checkSize(info.getSize().getWidth(), info.getSize().getHeight());
+        Pages.checkOne(info.getMimeType(), encoded);
         switch (info.getMimeType()) {
             case "image/jpeg" -> JpegCheck.verify(encoded);
             case "image/heif", "image/heic", "image/avif" -> HeifCheck.verify(encoded);

@@ -9,12 +9,7 @@ import org.pvedge.errors.PhotoException;
  * scan ends early at a marker, or loses its place, it fills in grey and says nothing. Tablets there would go unseen.
  */
 public final class JpegCheck {
-    private static final int BASELINE = 0xC0;
-    private static final int EXTENDED = 0xC1;
-    private static final int PROGRESSIVE = 0xC2;
     private static final int HUFFMAN_TABLES = 0xC4;
-    private static final int END = 0xD9;
-    private static final int SCAN = 0xDA;
     private static final int RESTART_INTERVAL = 0xDD;
     private static final int MAX_SCANS = 256;
 
@@ -39,16 +34,17 @@ public final class JpegCheck {
 
     private void walk() throws PhotoException {
         while (frame == null || !frame.isComplete()) {
-            int marker = nextMarker();
-            if (marker == END) {
+            int marker = Segments.nextMarker(data);
+            if (marker == Segments.END) {
                 throw PhotoException.damaged("JPEG scans are missing");
             }
-            ByteBuffer segment = segment();
+            ByteBuffer segment = Segments.payload(data);
             switch (marker) {
-                case BASELINE, EXTENDED, PROGRESSIVE -> readFrame(segment, marker == PROGRESSIVE);
+                case Segments.BASELINE, Segments.EXTENDED -> readFrame(segment, false);
+                case Segments.PROGRESSIVE -> readFrame(segment, true);
                 case HUFFMAN_TABLES -> tables.define(segment);
                 case RESTART_INTERVAL -> restartInterval = segment.getChar();
-                case SCAN -> readScan(segment);
+                case Segments.SCAN -> readScan(segment);
                 default -> {}
             }
         }
@@ -66,25 +62,5 @@ public final class JpegCheck {
             throw new PhotoException("this kind of JPEG is not supported: save the photo again");
         }
         new Scan(segment, frame, tables, new Bits(data)).read(restartInterval);
-    }
-
-    /** The next marker that opens a segment, or the end. Cameras leave stray bytes between segments. */
-    private int nextMarker() {
-        for (int previous = 0; data.hasRemaining(); ) {
-            int code = data.get() & 0xFF;
-            if (previous == 0xFF && (BASELINE <= code && code < Bits.FIRST_RESTART || END <= code && code < 0xFF)) {
-                return code;
-            }
-            previous = code;
-        }
-        return END;
-    }
-
-    private ByteBuffer segment() {
-        int length = Math.max(0, data.getChar() - 2);
-        ByteBuffer segment = data.slice();
-        segment.limit(length);
-        data.position(data.position() + length);
-        return segment;
     }
 }
