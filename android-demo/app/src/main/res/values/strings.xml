@@ -40,7 +40,6 @@
     <string name="tablet_title">#%1$d %2$s</string>
     <string name="tablet_score">%1$.3f</string>
     <string name="tablet_passed">No defect found</string>
-    <string name="tablet_label">%1$s. Most like: %2$s</string>
     <string name="result_facts">%1$s · threshold %2$.3f · %3$d ms</string>
     <string name="next_photo">Next photo</string>
 

@@ -7,19 +7,18 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
+import java.util.OptionalDouble;
 import org.pvedge.errors.ModelException;
 import org.pvedge.errors.PhotoException;
 import org.pvedge.imaging.Photo;
 import org.pvedge.imaging.PhotoDecoder;
-import org.pvedge.locating.Crops;
+import org.pvedge.judging.BaselineRange;
+import org.pvedge.judging.Rules;
+import org.pvedge.judging.Scored;
+import org.pvedge.judging.TabletScorer;
 import org.pvedge.locating.Located;
 import org.pvedge.locating.Locator;
-import org.pvedge.model.Manifest;
 import org.pvedge.model.Model;
-import org.pvedge.runtime.Provider;
-import org.pvedge.runtime.Scorer;
-import org.pvedge.runtime.Tensor;
 
 /**
  * Gives verdicts with one model. Its calls are slow, so keep them off the main thread; threads may share it, and then
@@ -31,18 +30,18 @@ import org.pvedge.runtime.Tensor;
  * }
  * }</pre>
  *
- * <p>A bad model throws a {@link ModelException}. A bad photo never throws: it is a retake, with a reason.
+ * <p>A bad model throws a {@link ModelException}. A bad photo never throws: it is a retake, with a cause.
  */
 public final class Inspector implements AutoCloseable {
-    private final Manifest manifest;
-    private final Scorer scorer;
+    private final Rules rules;
+    private final TabletScorer scorer;
     private final Locator locator;
     private boolean closed;
 
-    /** Opens the model, if this device passes its self-test. */
+    /** Opens the model, if this device passes its self-tests. */
     public Inspector(Model model) throws ModelException {
-        manifest = model.manifest();
-        scorer = Scorer.open(model, Provider.CPU);
+        rules = new Rules(model.manifest(), BaselineRange.operatingRangeOf(model));
+        scorer = new TabletScorer(model, rules.range() != null);
         try {
             locator = new Locator(model);
         } catch (ModelException | RuntimeException error) {
@@ -57,7 +56,7 @@ public final class Inspector implements AutoCloseable {
         try {
             bitmap = decoder.decode(photo);
         } catch (PhotoException error) {
-            return Result.retake(error.getMessage());
+            return Result.retake(error);
         }
         try {
             return inspect(new Photo(bitmap));
@@ -72,16 +71,20 @@ public final class Inspector implements AutoCloseable {
             throw new IllegalStateException("this Inspector is closed: open a new one");
         }
         try {
-            List<Tablet> tablets = new ArrayList<>();
+            List<Scored> scored = new ArrayList<>();
             for (Located located : locator.find(photo)) {
-                tablets.add(judge(photo, located));
+                scored.add(scorer.score(photo, located));
             }
-            List<Decision> decisions = tablets.stream().map(Tablet::decision).collect(Collectors.toList());
+            List<Decision> decisions = rules.decide(scored);
+            List<Tablet> tablets = new ArrayList<>();
+            for (int i = 0; i < scored.size(); i++) {
+                tablets.add(tablet(scored.get(i), decisions.get(i)));
+            }
             return new Result(Decision.onPhoto(decisions), List.copyOf(tablets));
         } catch (PhotoException error) {
-            return Result.retake(error.getMessage());
+            return Result.retake(error);
         } catch (OutOfMemoryError error) {
-            return Result.retake(PhotoException.outOfMemory().getMessage());
+            return Result.retake(PhotoException.outOfMemory());
         }
     }
 
@@ -94,22 +97,23 @@ public final class Inspector implements AutoCloseable {
         }
     }
 
-    private Tablet judge(Photo photo, Located located) throws ModelException {
-        Scorer.Answer answer = scorer.run(Crops.crop(photo, located, manifest.geometry()));
-        Tensor heat = answer.heat();
+    private Tablet tablet(Scored scored, Decision decision) {
+        Scored.Anomaly anomaly = scored.anomaly();
+        boolean hasAnomalyScore = anomaly != null && Double.isFinite(anomaly.score());
         return new Tablet(
-                Decision.onTablet(answer.score(), located, manifest.thresholds(), manifest.limits()),
-                answer.score(),
-                byLabel(answer.probabilities()),
-                located.box(),
-                located.outline(),
-                new Heat(Crops.window(located, manifest.geometry()), heat.size(2), heat.size(1), heat.floats()));
+                decision,
+                scored.score(),
+                hasAnomalyScore ? OptionalDouble.of(anomaly.score()) : OptionalDouble.empty(),
+                byLabel(scored.probabilities()),
+                scored.located().box(),
+                scored.located().outline(),
+                scored.heat());
     }
 
     private Map<String, Float> byLabel(float[] probabilities) {
         Map<String, Float> byLabel = new LinkedHashMap<>();
         for (int i = 0; i < probabilities.length; i++) {
-            byLabel.put(manifest.labels().get(i), probabilities[i]);
+            byLabel.put(rules.manifest().labels().get(i), probabilities[i]);
         }
         return Collections.unmodifiableMap(byLabel);
     }

@@ -6,7 +6,7 @@ public enum Verdict {
     DEFECTIVE,
     /** The photo cannot be trusted; the reason says how to take a better one. */
     RETAKE,
-    /** Just under the threshold, or a broken piece: for a person to look at. */
+    /** Just under the threshold, a broken piece, or unlike the good tablets: for a person to look at. */
     REVIEW,
     NORMAL
 }

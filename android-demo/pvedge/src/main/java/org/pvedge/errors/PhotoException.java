@@ -1,13 +1,27 @@
 package org.pvedge.errors;
 
 import java.io.IOException;
+import org.pvedge.Cause;
+import org.pvedge.Problem;
 
 /** This photo cannot be judged. The message names the cause and the cure. */
 public final class PhotoException extends Exception {
     private static final long serialVersionUID = 1;
 
+    private final Cause retakeCause;
+
     public PhotoException(String message) {
+        this(message, Cause.UNREADABLE);
+    }
+
+    public PhotoException(String message, Cause retakeCause) {
         super(message);
+        this.retakeCause = retakeCause;
+    }
+
+    /** The cause and the reason of the retake that this photo gets. */
+    public Problem problem() {
+        return new Problem(retakeCause, getMessage());
     }
 
     public static PhotoException damaged(String cause) {

@@ -24,4 +24,13 @@ public record Window(double cx, double cy, double width, double height, double a
                 (x * cos + y * sin) * (cropWidth / width) + cropWidth / 2.0,
                 (y * cos - x * sin) * (cropHeight / height) + cropHeight / 2.0);
     }
+
+    /** The reverse of {@link #inCrop}. */
+    public Point inPhoto(Point point, int cropWidth, int cropHeight) {
+        double cos = Math.cos(Math.toRadians(angleDeg));
+        double sin = Math.sin(Math.toRadians(angleDeg));
+        double x = (point.x() / cropWidth - 0.5) * width;
+        double y = (point.y() / cropHeight - 0.5) * height;
+        return new Point(cx + (x * cos - y * sin), cy + (x * sin + y * cos));
+    }
 }

@@ -26,14 +26,24 @@ public final class Crops {
 
     /** The graph's input for this tablet. */
     public static Picture crop(Photo photo, Located tablet, Geometry geometry) {
-        Window window = window(tablet, geometry);
-        Picture crop = photo.sample(window, geometry.width(), geometry.height());
-        if (geometry.framing() == Framing.FITTED) {
-            List<Point> outline = new ArrayList<>();
-            tablet.outline().forEach(point -> outline.add(window.inCrop(point, crop.width(), crop.height())));
-            List<Point> wider = widened(outline, RIM_SHARE * crop.width());
-            blackOut(crop, new Mask(wider, crop.width(), crop.height()));
+        return masked(sample(photo, tablet, geometry), tablet, geometry);
+    }
+
+    /** The crop with nothing blacked out. */
+    public static Picture sample(Photo photo, Located tablet, Geometry geometry) {
+        return photo.sample(window(tablet, geometry), geometry.width(), geometry.height());
+    }
+
+    /** The graph's input, from the {@link #sample}. */
+    public static Picture masked(Picture sample, Located tablet, Geometry geometry) {
+        if (geometry.framing() != Framing.FITTED) {
+            return sample;
         }
+        Window window = window(tablet, geometry);
+        Picture crop = new Picture(sample.width(), sample.height(), sample.rgb().clone());
+        List<Point> outline = new ArrayList<>();
+        tablet.outline().forEach(point -> outline.add(window.inCrop(point, crop.width(), crop.height())));
+        blackOut(crop, new Mask(widened(outline, RIM_SHARE * crop.width()), crop.width(), crop.height()));
         return crop;
     }
 
@@ -65,9 +75,7 @@ public final class Crops {
     }
 
     private static Point centreOfArea(List<Point> outline) {
-        Point middle = new Point(
-                outline.stream().mapToDouble(Point::x).sum() / outline.size(),
-                outline.stream().mapToDouble(Point::y).sum() / outline.size());
+        Point middle = Point.mean(outline);
         double x = 0;
         double y = 0;
         double total = 0;

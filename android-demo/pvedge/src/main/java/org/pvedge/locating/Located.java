@@ -36,4 +36,8 @@ public record Located(
         Window window = new Window(row[4], row[5], row[6], row[7], row[8]);
         return new Located(box, window, row[9], row[10], row[11] != 0, row[12], row[13], row[14], List.copyOf(outline));
     }
+
+    public double lengthPx() {
+        return window.length();
+    }
 }

@@ -5,6 +5,7 @@ import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.pvedge.Cause;
 import org.pvedge.errors.ModelException;
 import org.pvedge.errors.PhotoException;
 import org.pvedge.imaging.Box;
@@ -54,12 +55,13 @@ public final class Locator implements AutoCloseable {
         for (int step = 0; step < MAX_STEPS; step++) {
             Map<String, Tensor> plan = planner.run(Map.of("task", task, "state", state, "answer", answer));
             state = plan.get("next_state");
-            if (!plan.get("refusal").text().isEmpty()) {
-                throw new PhotoException(plan.get("refusal").text());
+            String refusal = plan.get("refusal").text();
+            if (!refusal.isEmpty()) {
+                throw new PhotoException(refusal, refusal.contains("not finite") ? Cause.FAULT : Cause.COUNT);
             } else if (plan.get("overview").size(0) > 0) {
-                answer = finite(survey(photo, plan.get("overview").row(0)));
+                answer = Tensor.of(survey(photo, plan.get("overview").row(0)));
             } else if (plan.get("glances").size(0) > 0) {
-                answer = finite(glanceAt(photo, plan.get("glances")));
+                answer = Tensor.of(glanceAt(photo, plan.get("glances")));
             } else {
                 return finds(plan.get("finds"));
             }
@@ -101,16 +103,6 @@ public final class Locator implements AutoCloseable {
 
     private static float[] answer(Graph graph, String input, List<Picture> pictures) throws ModelException {
         return graph.run(Map.of(input, Tensor.of(pictures))).get("answer").floats();
-    }
-
-    /** A NaN fails every comparison in the planner, which would then drop a tablet unseen. */
-    private static Tensor finite(float[] values) throws ModelException {
-        for (float value : values) {
-            if (!Float.isFinite(value)) {
-                throw new ModelException("the locator gave numbers that are not finite: make the model again");
-            }
-        }
-        return Tensor.of(values);
     }
 
     private static List<Located> finds(Tensor rows) {

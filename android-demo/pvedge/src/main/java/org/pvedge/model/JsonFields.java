@@ -47,6 +47,15 @@ final class JsonFields {
         return fields.keySet();
     }
 
+    /** Whether the key is there, and is not null. */
+    boolean has(String key) {
+        return fields.get(key) != null;
+    }
+
+    boolean flag(String key) throws IOException {
+        return checked(key, fields.get(key), Boolean.class);
+    }
+
     JsonFields object(String key) throws IOException {
         return checked(key, fields.get(key), JsonFields.class);
     }
@@ -111,6 +120,7 @@ final class JsonFields {
             case BEGIN_OBJECT -> new JsonFields(reader, key -> true, depth);
             case BEGIN_ARRAY -> array(reader, depth);
             case NUMBER -> reader.nextDouble();
+            case BOOLEAN -> reader.nextBoolean();
             case STRING -> reader.nextString();
             default -> {
                 reader.skipValue();

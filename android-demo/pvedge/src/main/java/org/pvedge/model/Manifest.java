@@ -9,11 +9,34 @@ import java.util.Set;
  * The part of {@code manifest.json} that a device needs.
  *
  * @param labels the names of a classifier's probabilities, "normal" first; empty for a taught model
+ * @param paper whether it was trained by the paper's protocol, which has no operating range
+ * @param baseline null for an imported checkpoint, which comes without photos
+ * @param operatingRange null if none is stored
+ * @param detector null unless it is a classifier with a good-only detector
  */
 public record Manifest(
-        Kind kind, List<String> labels, Geometry geometry, Thresholds thresholds, Limits limits, Precision precision) {
+        Kind kind,
+        List<String> labels,
+        Geometry geometry,
+        Thresholds thresholds,
+        Limits limits,
+        Precision precision,
+        boolean paper,
+        Baseline baseline,
+        OperatingRange operatingRange,
+        Detector detector) {
 
-    static final Set<String> KEYS = Set.of("kind", "labels", "geometry", "thresholds", "limits", "precision");
+    static final Set<String> KEYS = Set.of(
+            "kind",
+            "labels",
+            "geometry",
+            "thresholds",
+            "limits",
+            "precision",
+            "training",
+            "baseline",
+            "operating_range",
+            "detector");
 
     private static final int SMALLEST_SIDE_PX = 16;
     private static final int LARGEST_SIDE_PX = 2048;
@@ -24,6 +47,17 @@ public record Manifest(
         TAUGHT
     }
 
+    /** That of a model which decides by its scores alone. */
+    public Manifest(
+            Kind kind,
+            List<String> labels,
+            Geometry geometry,
+            Thresholds thresholds,
+            Limits limits,
+            Precision precision) {
+        this(kind, labels, geometry, thresholds, limits, precision, false, null, null, null);
+    }
+
     static Manifest of(JsonFields json) throws IOException {
         return new Manifest(
                 json.choice("kind", Kind.class),
@@ -31,7 +65,19 @@ public record Manifest(
                 geometry(json.object("geometry")),
                 thresholds(json.object("thresholds")),
                 limits(json.object("limits")),
-                json.choice("precision", Precision.class));
+                json.choice("precision", Precision.class),
+                json.has("training") && isPaper(json.object("training").object("settings")),
+                json.has("baseline") ? Baseline.of(json.object("baseline")) : null,
+                json.has("operating_range") ? OperatingRange.of(json.object("operating_range")) : null,
+                json.has("detector") ? detector(json.object("detector")) : null);
+    }
+
+    private static boolean isPaper(JsonFields settings) throws IOException {
+        return settings.keys().contains("paper") && settings.flag("paper");
+    }
+
+    private static Detector detector(JsonFields json) throws IOException {
+        return new Detector(geometry(json.object("geometry")), json.number("threshold", 0, 1));
     }
 
     private static List<String> labels(List<String> labels) throws IOException {

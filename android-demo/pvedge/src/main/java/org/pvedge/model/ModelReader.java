@@ -14,7 +14,7 @@ import org.pvedge.imaging.Picture;
 
 /** Reads a model file with the checks of {@code pvedge/modelfile/archive.py}. */
 final class ModelReader {
-    private static final int FORMAT_VERSION = 1;
+    private static final int FORMAT_VERSION = 2;
     private static final long MAX_MANIFEST_BYTES = 512L << 20;
     private static final String MANIFEST = "manifest.json";
     private static final String SEAL = "manifest.sha256";
@@ -23,8 +23,14 @@ final class ModelReader {
     private static final String PLANNER = "locator/planner";
     private static final String FINDER = "locator/finder";
     private static final String OUTLINER = "locator/outliner";
-    private static final Set<String> MEMBERS = Set.of(GRAPH, PLANNER, FINDER, OUTLINER, CROPS, "weights.safetensors");
-    private static final Set<String> ARCHIVE_KEYS = Set.of("format_version", "members", "self_test_scores");
+    private static final String WEIGHTS = "weights.safetensors";
+    private static final String MEASURES = "measures.onnx";
+    private static final String DETECTOR_GRAPH = "detector/graph.onnx";
+    private static final String DETECTOR_CROPS = "detector/self-test.rgb";
+    private static final Set<String> MEMBERS =
+            Set.of(GRAPH, PLANNER, FINDER, OUTLINER, CROPS, WEIGHTS, MEASURES, DETECTOR_GRAPH, DETECTOR_CROPS);
+    private static final Set<String> ARCHIVE_KEYS =
+            Set.of("format_version", "members", "self_test_scores", "detector_self_test_scores");
 
     private ModelReader() {}
 
@@ -40,7 +46,9 @@ final class ModelReader {
                     archive.map(PLANNER),
                     archive.map(FINDER),
                     archive.map(OUTLINER),
-                    selfTest(archive.map(CROPS), json.list("self_test_scores", Double.class), manifest.geometry()));
+                    selfTest(archive, CROPS, json.list("self_test_scores", Double.class), manifest.geometry()),
+                    measures(archive, manifest),
+                    manifest.detector() == null ? null : detector(archive, json, manifest.detector()));
         } catch (IOException | IllegalArgumentException error) { // ZipFile throws the latter for a broken name.
             throw new ModelException(
                     "the file is damaged, edited or not a pvedge model (" + error.getMessage()
@@ -86,11 +94,29 @@ final class ModelReader {
         }
     }
 
-    private static List<Model.StoredCrop> selfTest(ByteBuffer bytes, List<Double> scores, Geometry geometry)
+    private static ByteBuffer measures(Archive archive, Manifest manifest) throws IOException {
+        if (archive.sortedNames().contains(MEASURES) && archive.sizeBytes(MEASURES) > 0) {
+            return archive.map(MEASURES);
+        }
+        if (manifest.operatingRange() != null) {
+            throw new IOException("its operating range lacks the graph that measures it");
+        }
+        return null;
+    }
+
+    private static Model.DetectorGraph detector(Archive archive, JsonFields json, Detector detector)
             throws IOException {
+        List<Double> scores = json.list("detector_self_test_scores", Double.class);
+        return new Model.DetectorGraph(
+                archive.map(DETECTOR_GRAPH), selfTest(archive, DETECTOR_CROPS, scores, detector.geometry()));
+    }
+
+    private static List<Model.StoredCrop> selfTest(Archive archive, String name, List<Double> scores, Geometry geometry)
+            throws IOException {
+        ByteBuffer bytes = archive.map(name);
         long cropBytes = (long) geometry.width() * geometry.height() * Picture.CHANNELS;
         if (scores.isEmpty() || bytes.remaining() != scores.size() * cropBytes) {
-            throw new IOException(CROPS + " does not hold a crop for each score");
+            throw new IOException(name + " does not hold a crop for each score");
         }
         List<Model.StoredCrop> crops = new ArrayList<>();
         for (double score : scores) {

@@ -8,10 +8,8 @@ import android.view.View;
 import android.view.ViewGroup;
 import android.widget.BaseAdapter;
 import android.widget.ImageView;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.pvedge.Tablet;
@@ -80,17 +78,8 @@ final class TabletAdapter extends BaseAdapter {
     }
 
     private static String reason(Tablet tablet, Context context) {
-        if (tablet.verdict() == Verdict.NORMAL) {
-            return context.getString(R.string.tablet_passed);
-        }
-        String reason = Views.sentence(tablet.decision().reason());
-        List<Map.Entry<String, Float>> defects =
-                tablet.probabilities().entrySet().stream().skip(1).collect(Collectors.toList());
-        if (tablet.verdict() != Verdict.DEFECTIVE || defects.size() < 2) {
-            return reason;
-        }
-        String likeliest =
-                Collections.max(defects, Map.Entry.comparingByValue()).getKey();
-        return context.getString(R.string.tablet_label, reason, likeliest);
+        return tablet.verdict() == Verdict.NORMAL
+                ? context.getString(R.string.tablet_passed)
+                : Views.sentence(tablet.decision().reason());
     }
 }

@@ -41,7 +41,7 @@ public record Inspection(Result result, Pictures pictures, String modelName, dou
         try {
             bitmap = source.decode();
         } catch (PhotoException error) {
-            return of(Result.retake(error.getMessage()), null, model, started);
+            return of(Result.retake(error), null, model, started);
         }
         try {
             Photo photo = new Photo(bitmap);

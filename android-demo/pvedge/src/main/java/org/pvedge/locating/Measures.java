@@ -1,0 +1,20 @@
+package org.pvedge.locating;
+
+import java.util.Map;
+
+/** The measures of a tablet's picture. pvedge's {@code docs/model-file.md} defines them. */
+public record Measures(Map<String, Double> byName) {
+    /** For a model that has no operating range. */
+    public static final Measures NONE = new Measures(Map.of());
+
+    private static final double LEAST_CHROMA_LEVELS = 0.05;
+
+    public double get(String name) {
+        return byName.get(name);
+    }
+
+    /** Even a white tablet on grey has more colour than this, from the sensor's noise alone. */
+    public boolean isMono() {
+        return get("chroma") < LEAST_CHROMA_LEVELS;
+    }
+}
