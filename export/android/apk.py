@@ -5,6 +5,7 @@ python -m export.android.apk MODEL
 
 import argparse
 import re
+import shutil
 import sys
 import tempfile
 import zipfile
@@ -14,6 +15,7 @@ from xml.etree import ElementTree
 
 import pvedge
 from export.android.toolchain import as_jar, check_installed, compile_dex, compile_java, fetch, run
+from pvedge.export.android import RESOURCES
 
 BUILD = Path(__file__).parents[2] / "android-demo" / "build"
 NAMESPACE = "org.pvedge.app"
@@ -48,6 +50,7 @@ def build_apk(model: Path, apk: Path, scratch: Path) -> Build:
     code = [runtime_jar, *sorted(build.classes.rglob("*.class"))]
     dex = compile_dex(code, build.r8, framework, settings["minSdk"], scratch)
     _add_code(unsigned, dex, runtime, settings["abis"].split(","))
+    _add_java_resources(project / RESOURCES, unsigned, build.classes)
     _align_and_sign(unsigned, apk)
     return build
 
@@ -91,6 +94,14 @@ def _add_code(apk: Path, dex: Path, runtime: Path, abis: list[str]) -> None:
         for name in library.namelist():
             if name.endswith(".so") and Path(name).parent.name in abis:
                 archive.writestr(name.replace("jni/", "lib/", 1), library.read(name))
+
+
+def _add_java_resources(resources: Path, apk: Path, classes: Path) -> None:
+    """A class loader finds them at the APK's root, where Gradle puts them, and beside the classes."""
+    shutil.copytree(resources, classes, dirs_exist_ok=True)
+    with zipfile.ZipFile(apk, "a") as archive:
+        for path in sorted(filter(Path.is_file, resources.rglob("*"))):
+            archive.write(path, path.relative_to(resources))
 
 
 def _align_and_sign(unsigned: Path, apk: Path) -> None:

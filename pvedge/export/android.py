@@ -1,6 +1,7 @@
 """An Android Studio project: the app's sources, with the model among its assets."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,11 +9,17 @@ from pathlib import Path
 from pvedge.errors import PvedgeError
 from pvedge.export.target import Target
 from pvedge.files import StrPath, atomic_write, check_output
-from pvedge.modelfile import Model, save_model
+from pvedge.locating.measures import embedded_measures_graph
+from pvedge.modelfile import FORMAT_VERSION, Model, save_model
 
 ASSETS = Path("app/src/main/assets")
 MODEL_ASSET = ASSETS / "model.pvedge"
 NAME_ASSET = ASSETS / "model-name.txt"
+RESOURCES = Path("pvedge/src/main/resources")
+MEASURES_RESOURCE = RESOURCES / "org/pvedge/locating/measures.onnx"
+"""The library's copy of the package's graph, for models that hold none."""
+
+_READER = Path("pvedge/src/main/java/org/pvedge/model/ModelReader.java")
 
 # What is a source, as against what Android Studio leaves in a checkout. pyproject.toml packs the same.
 _SOURCES = (
@@ -41,6 +48,11 @@ class AndroidTarget(Target):
         check_output(folder / MODEL_ASSET, *inputs)
         if folder.is_dir() and not _is_project(folder) and any(folder.iterdir()):
             raise PvedgeError(f"{output} holds other files: choose a new or empty folder")
+        if _reads_older_format(folder):
+            raise PvedgeError(
+                f"{output} is an older pvedge's project, whose app cannot read this model: "
+                "export to a new folder, and copy your edits there"
+            )
 
     @property
     def is_whole_model(self) -> bool:
@@ -70,6 +82,14 @@ def _is_project(folder: Path) -> bool:
     return os.path.isdir(folder / "app/src/main/java/org/pvedge/app")  # noqa: PTH112 (this one never raises)
 
 
+def _reads_older_format(project: Path) -> bool:
+    try:
+        version = re.search(rb"FORMAT_VERSION = (\d+)", (project / _READER).read_bytes())
+    except OSError:  # There is no project yet, or its owner has moved the library.
+        return False
+    return version is not None and int(version[1]) < FORMAT_VERSION
+
+
 def _sources_folder() -> Path:
     """Beside this file in an installed pvedge, and beside the package in a checkout."""
     here = Path(__file__).parent
@@ -97,6 +117,8 @@ def _copy_sources(folder: Path) -> None:
         copy = folder / path.relative_to(sources)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)  # Without its mode: an installed package may be read-only.
+    (folder / MEASURES_RESOURCE).parent.mkdir(parents=True)
+    (folder / MEASURES_RESOURCE).write_bytes(embedded_measures_graph())
 
 
 def _write_assets(model: Model, name: str, folder: Path) -> None:

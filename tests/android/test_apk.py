@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 from export.android.toolchain import compile_dex, compile_java, run
+from pvedge.locating.measures import embedded_measures_graph
 from pvedge.modelfile import load_model
 
 MANUAL = Path(__file__).parents[2] / "docs/android.md"
+FIRST_PROGRAM = Path(__file__).with_name("FirstProgram.java")
 PAGE_BYTES = 16384
 MACHINES = {"arm64-v8a": 183, "x86_64": 62}
 LIBRARIES = ("libonnxruntime.so", "libonnxruntime4j_jni.so")
@@ -60,6 +62,10 @@ def test_it_holds_the_model(archive, taught_model, tmp_path):
     assert inside.digest == load_model(taught_model).digest
 
 
+def test_it_holds_the_measures_graph_that_format_1_needs(archive):
+    assert archive.read("org/pvedge/locating/measures.onnx") == embedded_measures_graph()
+
+
 def test_it_asks_for_the_camera_alone_and_starts_no_telemetry(build):
     badging = run("aapt", "dump", "badging", build.apk)
     assert re.findall(r"uses-permission: name='(.*?)'", badging) == ["android.permission.CAMERA"]
@@ -102,3 +108,8 @@ def test_the_manuals_example_compiles_against_the_library(build, tmp_path):
     (tmp_path / "Check.java").write_text(example)
     compile_java([tmp_path / "Check.java"], [build.framework, build.classes], tmp_path)
     assert (tmp_path / "Check.class").exists()
+
+
+def test_a_program_from_before_there_were_causes_still_compiles(build, tmp_path):
+    compile_java([FIRST_PROGRAM], [build.framework, build.classes], tmp_path)
+    assert (tmp_path / "FirstProgram.class").exists()

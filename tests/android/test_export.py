@@ -8,8 +8,9 @@ import pytest
 import pvedge
 from pvedge.errors import PvedgeError
 from pvedge.export import android
-from pvedge.export.android import MODEL_ASSET, NAME_ASSET
-from pvedge.modelfile import load_model
+from pvedge.export.android import MEASURES_RESOURCE, MODEL_ASSET, NAME_ASSET
+from pvedge.locating.measures import embedded_measures_graph
+from pvedge.modelfile import FORMAT_VERSION, load_model
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,7 +34,8 @@ def test_the_project_holds_just_the_sources_that_the_wheel_packs(taught_model, t
     sources = {path for name in packed for path in (ROOT / name, *(ROOT / name).rglob("*")) if path.is_file()}
     pvedge.export_model(taught_model, "android", tmp_path)
     expected = {path.relative_to(ROOT / "android-demo") for path in sources}
-    assert files(tmp_path) == expected | {MODEL_ASSET, NAME_ASSET}
+    assert files(tmp_path) == expected | {MODEL_ASSET, NAME_ASSET, MEASURES_RESOURCE}
+    assert (tmp_path / MEASURES_RESOURCE).read_bytes() == embedded_measures_graph()
 
 
 def test_a_second_export_replaces_the_model_and_keeps_a_users_edits(taught_model, trained_model, tmp_path):
@@ -46,6 +48,15 @@ def test_a_second_export_replaces_the_model_and_keeps_a_users_edits(taught_model
     assert (project / NAME_ASSET).read_text(encoding="utf-8") == f"{renamed.stem}\n"
     assert (project / "gradle.properties").read_text() == "edited"
     assert "only its model" in done.notes[0]
+
+
+def test_a_project_whose_app_could_not_read_the_model_keeps_its_own(taught_model, trained_model, tmp_path):
+    pvedge.export_model(taught_model, "android", tmp_path)
+    (reader,) = tmp_path.rglob("ModelReader.java")
+    reader.write_text(reader.read_text().replace(f"FORMAT_VERSION = {FORMAT_VERSION}", "FORMAT_VERSION = 1"))
+    with pytest.raises(PvedgeError, match=r"older pvedge's project.*new folder"):
+        pvedge.export_model(trained_model, "android", tmp_path)
+    assert load_model(tmp_path / MODEL_ASSET).manifest.kind == "taught"
 
 
 @pytest.mark.parametrize(("output", "cause"), [(".", "holds other files"), ("mine.txt", "is a file")])
