@@ -7,28 +7,24 @@ afresh for each test run.
 """
 
 import argparse
-import hashlib
-import json
-import math
-import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from contextlib import closing
+from dataclasses import astuple
 from pathlib import Path
 
 import msgspec
 import numpy as np
-from PIL import Image
 
 import pvedge
+from export.android.range_vectors import range_vectors
+from export.android.rule_vectors import rule_vectors
+from export.android.vector_folder import Case, Folder
 from pvedge.calibration.candidates import amended
-from pvedge.imaging import Photo, Pixels, Window, find_photos, open_photo
-from pvedge.inspector import tablet_verdict
+from pvedge.imaging import Photo, Window, find_photos, open_photo
+from pvedge.judging.scorer import Scorer
 from pvedge.locating import Locator
 from pvedge.locating.crops import Sighting, View, sight
-from pvedge.locating.located import Located
-from pvedge.modelfile import Geometry, Manifest, Model, Thresholds, load_model, save_model
-
-Case = dict[str, object]
+from pvedge.modelfile import Geometry, Model, Thresholds, load_model
 
 THRESHOLD_GAP = 0.002
 FRAMINGS = (
@@ -39,60 +35,46 @@ FRAMINGS = (
 )
 
 
-@dataclass(frozen=True)
-class Folder:
-    """Where the vectors go. Each method gives the name by which `vectors.json` refers to a file."""
-
-    root: Path
-
-    def picture(self, pixels: Pixels) -> str:
-        name = f"{hashlib.sha256(pixels.tobytes()).hexdigest()[:16]}.png"
-        Image.fromarray(pixels).save(self.root / name, compress_level=1)
-        return name
-
-    def model(self, model: Model) -> str:
-        name = f"{model.manifest.kind}-{model.digest[:8]}.pvedge"
-        save_model(model, self.root / name)
-        return name
-
-    def photo(self, path: Path, number: int) -> Path:
-        return shutil.copyfile(path, self.root / f"{number}-{path.name}")
-
-
 def write_vectors(models: Sequence[Path], photos: Sequence[Path], output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
-    folder, loaded = Folder(output), [load_model(path, weights=False) for path in models]
-    copies = [folder.photo(path, number) for number, path in enumerate(photos)]
-    runs = [_run(model, copies, folder) for model in loaded]
-    edges = [edge for model, run in zip(loaded, runs, strict=True) for edge in _edges(model, run, folder)]
-    photo = open_photo(copies[0])
-    sighting = sight(photo, Locator(loaded[0].locator), View())[0]
+    folder = Folder(output)
+    # Copied as they are, since saving a model would bring it to the newest format.
+    loaded = {folder.copy(path): load_model(path, weights=False) for path in models}
+    first, copies = next(iter(loaded.values())), list(map(folder.copy, photos))
+    runs = [_run(name, copies, folder) for name in loaded]
+    photo = open_photo(photos[0])
+    sighting = sight(photo, Locator(first.locator), View())[0]
     vectors = {
         "runs": runs,
-        "thresholds": edges,
-        "decisions": {"model": runs[0]["model"], "cases": list(_decisions(loaded[0].manifest, sighting))},
-        "framings": {"photo": copies[0].name, "cases": list(_framings(photo, sighting, folder))},
+        "thresholds": [edge for run in runs for edge in _edges(loaded[run["model"]], run, folder)],
+        "rules": list(rule_vectors(first, folder)),
+        "ranges": [case for name, model in loaded.items() for case in range_vectors(name, model, folder)],
+        "framings": {"photo": copies[0], "cases": list(_framings(photo, sighting, folder))},
         "sampling": _sampling(folder),
     }
-    (output / "vectors.json").write_text(json.dumps(vectors), encoding="utf-8")
+    folder.write(vectors)
 
 
-def _run(model: Model, photos: Sequence[Path], folder: Folder) -> dict:
-    locator = Locator(model.locator)
-    with pvedge.Inspector(model, "onnxruntime") as inspector:
-        cases = [_inspection(inspector, locator, path, folder) for path in photos]
-    return {"model": folder.model(model), "cases": cases}
+def _run(name: str, photos: Sequence[str], folder: Folder) -> dict:
+    """The results of one of the folder's models for some of its photos, with what the graphs were given."""
+    model = load_model(folder.root / name, weights=False)
+    locator, scorer = Locator(model.locator), Scorer(model, "onnxruntime", None, measuring=True)
 
+    def tablets(path: Path, result: pvedge.Result) -> Iterator[Case]:
+        photo = open_photo(path)
+        for tablet, sighting in zip(result.tablets, sight(photo, locator, View()), strict=True):
+            inputs = scorer.crop(photo, sighting)
+            crop = folder.picture(inputs.crop)
+            yield tablet.to_json() | {"crop": crop, "measures": inputs.measures, "heat": tablet.heat}
 
-def _inspection(inspector: pvedge.Inspector, locator: Locator, path: Path, folder: Folder) -> Case:
-    photo, geometry = open_photo(path), inspector.manifest.geometry
-    result = inspector.inspect(photo)
-    sightings = sight(photo, locator, View()) if result.tablets else []
-    tablets = [
-        tablet.to_json() | {"crop": folder.picture(each.crop(photo, geometry)), "heat": tablet.heat.tolist()}
-        for tablet, each in zip(result.tablets, sightings, strict=True)
-    ]
-    return {"photo": path.name, "verdict": result.verdict, "reason": result.reason, "tablets": tablets}
+    cases = []
+    with pvedge.Inspector(model, "onnxruntime") as inspector, closing(scorer):
+        for photo in photos:
+            result = inspector.inspect(folder.root / photo)
+            found = list(tablets(folder.root / photo, result)) if result.tablets else []
+            decision = {"verdict": result.verdict, "cause": result.cause, "reason": result.reason}
+            cases.append({"photo": photo, **decision, "tablets": found})
+    return {"model": name, "cases": cases}
 
 
 def _edges(model: Model, run: dict, folder: Folder) -> Iterator[dict]:
@@ -107,53 +89,13 @@ def _edges(model: Model, run: dict, folder: Folder) -> Iterator[dict]:
     for edge in (max(score - THRESHOLD_GAP, 0), min(score + THRESHOLD_GAP, 1)):
         for defective, review in ((edge, 0), (1, edge)):
             thresholds = Thresholds(defective=defective, review=review, origin="a reference vector")
-            yield _run(amended(model, thresholds=thresholds), [folder.root / photo], folder)
-
-
-def _decisions(manifest: Manifest, sighting: Sighting) -> Iterator[Case]:
-    """Each score and each measure at its limit, next to it on both sides, and not finite."""
-    thresholds = manifest.thresholds
-    for located in _at_the_limits(manifest, sighting.located):
-        for score in (0.0, *_around(thresholds.review), *_around(thresholds.defective), math.inf, -math.inf):
-            verdict, _, reason = tablet_verdict(score, replace(sighting, located=located), manifest)
-            tablet = _located(replace(located, outline=located.outline[:0]))
-            yield {"score": json.dumps(score), "tablet": tablet, "verdict": verdict, "reason": reason}
-
-
-def _at_the_limits(manifest: Manifest, found: Located) -> Iterator[Located]:
-    limits = manifest.limits
-    good = replace(found, confidence=1, fragment=0, cut=False, sharpness=1e6, brightness=1, blown_out=0)
-    edges = {
-        "confidence": limits.min_confidence,
-        "fragment": limits.max_fragment,
-        "sharpness": limits.min_sharpness,
-        "brightness": limits.min_brightness,
-        "blown_out": limits.max_blown_out,
-    }
-    yield replace(good, cut=True)
-    yield replace(good, cut=True, **dict.fromkeys(edges, math.nan))
-    for measure, edge in edges.items():
-        yield from (replace(good, **{measure: value}) for value in _around(edge))
-    soft = limits.min_sharpness / 2
-    for sharpness, edge in ((good.sharpness, limits.min_length_px), (soft, limits.max_blur_px * soft)):
-        yield from (replace(good, sharpness=sharpness, window=Window(0, 0, px, 1)) for px in _around(edge))
-
-
-def _around(edge: float) -> tuple[float, ...]:
-    return math.nextafter(edge, -math.inf), edge, math.nextafter(edge, math.inf), math.nan
-
-
-def _located(located: Located) -> Case:
-    """Numbers that may not be finite are text, since JSON has no NaN."""
-    fields = asdict(located) | {"outline": located.outline.tolist()}
-    measures = {name: json.dumps(value) for name, value in fields.items() if isinstance(value, float)}
-    return fields | measures | {"window": list(map(json.dumps, astuple(located.window)))}
+            yield _run(folder.model(amended(model, thresholds=thresholds)), [photo], folder)
 
 
 def _framings(photo: Photo, sighting: Sighting, folder: Folder) -> Iterator[Case]:
     for geometry in FRAMINGS:
         crop = folder.picture(sighting.crop(photo, geometry))
-        yield {"geometry": msgspec.to_builtins(geometry), "tablet": _located(sighting.located), "crop": crop}
+        yield {"geometry": msgspec.to_builtins(geometry), "tablet": sighting.located, "crop": crop}
 
 
 def _sampling(folder: Folder) -> Case:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
-from PIL import Image, ImageCms, ImageFilter
+from PIL import Image, ImageCms
 
 import pvedge
 from pvedge.errors import ModelError, PhotoError
@@ -27,7 +27,8 @@ from tests.imaging.pictures import (
     stored,
 )
 from tests.imaging.test_colour import DISPLAY_P3
-from tests.photos import LENGTH_PX, jpeg, photo, tray
+from tests.imaging.test_pages import box
+from tests.photos import LENGTH_PX, photo, tray
 
 
 def write_all(folder, files):
@@ -37,31 +38,12 @@ def write_all(folder, files):
     return [folder / name for name in files]
 
 
-def write_scenes(folder):
-    good = photo(1).image
-    close_up = photo(5, "stain", size=(1600, 1200), length_px=5 * LENGTH_PX).image
-    scenes = {
-        "good": good,
-        "stain": photo(2, "stain").image,
-        "half": photo(3, "half").image,
-        "tray": tray(4, 9, {2: "stain", 6: "stain"}, severity=2.5).image,
-        "many": tray(6, 36, length_px=70).image,
-        "close-up": close_up,
-        "blurred": good.filter(ImageFilter.GaussianBlur(5)),
-        "dark": good.point(lambda level: level // 9),
-        "cut": good.crop((0, 0, 180, 240)),
-        "empty": Image.new("RGB", (320, 240), (90, 100, 110)),
-    }
-    files = {f"{name}.jpg": jpeg(image, 92) for name, image in scenes.items()}
-    return write_all(folder, files | {"turned.jpg": oriented(np.asarray(good), "jpeg", 6)})
-
-
 def write_200_mp(path):
     """One stained tablet, stored on its side as a phone held upright does."""
-    tablet = photo(7, "stain", surface="plain", size=(900, 900), length_px=640).image
+    tablet = photo(7, "stain", size=(900, 900), length_px=2 * LENGTH_PX).image
     whole = Image.new("RGB", (16320, 12240), tablet.getpixel((5, 5)))
     whole.paste(Image.fromarray(stored(np.asarray(tablet), 6)), (14_000, 10_000))
-    whole.save(path, exif=exif(6))
+    whole.save(path, exif=exif(6), quality=92)
     return path
 
 
@@ -90,7 +72,7 @@ def _readable_photos():
     return files | {
         "p3.jpg": encoded(patches(P3), "jpeg", icc_profile=DISPLAY_P3),
         "alpha.png": encoded(np.dstack([grain, noise(75, 53, 1)[..., 0]]), "png"),
-        "motion.jpg": whole + whole + noise(40, 40).tobytes(),
+        "motion.jpg": whole + box(b"ftyp", b"mp42", bytes(4)) + box(b"mdat", noise(40, 40).tobytes()),
         "padded.jpg": whole[:-2] + bytes(500) + whole[-2:],
     }
 
@@ -175,6 +157,13 @@ def _bad_members(members):
     def within(key, **changes):
         return _sealed(members, **{key: manifest[key] | changes})
 
+    def ranged(**bounds):
+        return within("operating_range", bounds=bounds)
+
+    def without(name):
+        hashes = {each: sha256 for each, sha256 in manifest["members"].items() if each != name}
+        return _sealed({each: data for each, data in members.items() if each != name}, members=hashes)
+
     nothing = hashlib.sha256().hexdigest()
     edited = within("thresholds", defective=0.99)["manifest.json"]
     return {
@@ -201,6 +190,23 @@ def _bad_members(members):
         "listed-stranger": _sealed(
             members | {"notes": b""}, members=manifest["members"] | {"notes": nothing}
         ),
+        "negative-bound": ranged(red={"low": -1}),
+        "null-bound": ranged(red={"low": None}),
+        "text-bound": ranged(red={"high": "2"}),
+        "null-bounds": ranged(red=None),
+        "number-for-colour": within("operating_range", colour=1),
+        "no-size-tolerance": within("operating_range", size_tolerance=None),
+        "text-range": _sealed(members, operating_range="wide"),
+        "no-measures": without("measures.onnx"),
+        "edited-measures": members | {"measures.onnx": graph},
+        "high-anomaly-threshold": within("detector", threshold=1.5),
+        "other-detector-size": within("detector", geometry=manifest["geometry"]),
+        "no-detector-graph": without("detector/graph.onnx"),
+        "no-detector-crops": without("detector/self-test.rgb"),
+        "no-detector-self-test": _sealed(members, detector_self_test_scores=[]),
+        "edited-detector": members | {"detector/graph.onnx": graph},
+        "empty-baseline": within("baseline", brightness={"mean": 0, "deviation": 0, "count": 0}),
+        "text-for-paper": within("training", settings={"paper": "no"}),
         "no-manifest": {"graph.onnx": graph},
     }
 
@@ -221,10 +227,37 @@ def write_odd_models(folder, source):
     _check_refused(damaged.iterdir(), load_model, ModelError)
     model = load_model(readable / "unknown-fields")
     onnx.save_model(onnx.load_from_string(model.graph), folder / "external.onnx", save_as_external_data=True)
-    drifted = SelfTest(model.self_test.crops, tuple(score + 0.002 for score in model.self_test.scores))
-    save_model(replace(model, self_test=drifted), folder / "disagrees.pvedge")
+    save_model(replace(model, self_test=_drifted(model.self_test)), folder / "disagrees.pvedge")
+    detector = replace(model.detector, self_test=_drifted(model.detector.self_test))
+    save_model(replace(model, detector=detector), folder / "detector-disagrees.pvedge")
     blind = {**model.locator, "finder": _zeroed(model.locator["finder"])}
     save_model(replace(model, locator=blind), folder / "blind.pvedge")
+
+
+def _drifted(self_test):
+    return SelfTest(self_test.crops, tuple(score + 0.002 for score in self_test.scores))
+
+
+def write_model_that_fails_on_pale(path, source):
+    """Its finder gives NaN for a photo with no level under 150."""
+    model = load_model(source)
+    finder = onnx.load_from_string(model.locator["finder"])
+    for node in finder.graph.node:
+        node.output[:] = ["sound" if name == "answer" else name for name in node.output]
+    fault = onnx.parser.parse_graph(
+        """fault (uint8 overview, float sound) => (float answer) {
+            fault_levels = Cast <to = 1> (overview)
+            fault_darkest = ReduceMin <keepdims = 0> (fault_levels)
+            fault_pale = Constant <value_float = 150.0> ()
+            fault_gap = Sub(fault_pale, fault_darkest)
+            fault_room = Relu(fault_gap)
+            fault_one = Div(fault_room, fault_room)
+            answer = Mul(sound, fault_one)
+        }"""
+    )
+    finder.graph.node.extend(fault.node)
+    save_model(replace(model, locator={**model.locator, "finder": finder.SerializeToString()}), path)
+    return path
 
 
 def _zeroed(graph):

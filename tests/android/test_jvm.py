@@ -17,13 +17,16 @@ from export.android.vectors import write_vectors
 from tests.android.files import (
     write_200_mp,
     write_heif_photos,
+    write_model_that_fails_on_pale,
     write_odd_models,
     write_odd_photos,
-    write_scenes,
     write_wide_colour,
 )
+from tests.android.pages import write_pages
+from tests.android.scenes import write_scenes
 
 JAVA = Path(__file__).with_name("java")
+FORMAT_1 = sorted((Path(__file__).parents[1] / "formats").glob("*-1.pvedge"))
 TESTS = [
     (".".join(path.relative_to(JAVA).with_suffix("").parts), method)
     for path in sorted(JAVA.rglob("*Test.java"))
@@ -47,10 +50,12 @@ def inputs(build, taught_model, trained_model, dataset, tmp_path_factory):
         models.append(
             pvedge.export_model(trained_model, "onnx", output, precision=precision, data=dataset).path
         )
+    models += [*FORMAT_1, write_model_that_fails_on_pale(folder / "faulty.pvedge", taught_model)]
     write_vectors(models, write_scenes(folder / "scenes"), folder / "vectors")
     write_wide_colour(folder / "wide-colour", taught_model)
     write_200_mp(folder / "200-mp.jpg")
     write_odd_photos(folder / "photos")
+    write_pages(folder / "pages")
     write_heif_photos(folder / "heif")
     write_odd_models(folder / "models", trained_model)
     return folder

@@ -22,11 +22,12 @@ import org.junit.runner.RunWith;
 import org.pvedge.imaging.Box;
 import org.pvedge.imaging.Photo;
 import org.pvedge.imaging.Picture;
+import org.pvedge.judging.TabletScorer;
 import org.pvedge.locating.Crops;
 import org.pvedge.locating.Located;
 import org.pvedge.locating.Locator;
+import org.pvedge.locating.Measures;
 import org.pvedge.model.Geometry;
-import org.pvedge.model.Manifest;
 import org.pvedge.model.Model;
 import org.pvedge.testing.Inputs;
 import org.robolectric.RobolectricTestRunner;
@@ -35,20 +36,27 @@ import org.robolectric.RobolectricTestRunner;
 @RunWith(RobolectricTestRunner.class)
 public class ReferenceVectorsTest {
     private static final double SCORE_TOLERANCE = 0.01;
-    /** Scores may differ in their last decimal, and the two languages spell NaN differently. */
-    private static final String FIGURES = "\\d\\.\\d+|nan|NaN";
+    private static final double MEASURE_SHARE = 0.005;
+    /** Scores may differ in their last decimal. */
+    private static final String FIGURES = "\\d\\.\\d+";
 
     private int tabletsCompared;
     private double worstScoreDifference;
 
     @Test
-    public void photosGetPythonsVerdictsAndScores() throws Exception {
-        Set<Verdict> seen = EnumSet.noneOf(Verdict.class);
+    public void photosGetPythonsVerdictsCausesAndScores() throws Exception {
+        Set<Verdict> verdicts = EnumSet.noneOf(Verdict.class);
+        Set<Cause> unseen = EnumSet.allOf(Cause.class);
         for (JSONObject run : objects(Inputs.vectors(), "runs")) {
-            inspect(run).forEach(result -> seen.add(result.verdict()));
+            for (Result result : inspect(run)) {
+                verdicts.add(result.verdict());
+                unseen.remove(result.cause());
+                result.tablets().forEach(tablet -> unseen.remove(tablet.cause()));
+            }
         }
         System.out.printf("%n%d tablets, scores within %.2g%n", tabletsCompared, worstScoreDifference);
-        assertTrue(seen.containsAll(Set.of(Verdict.DEFECTIVE, Verdict.RETAKE, Verdict.NORMAL)));
+        assertEquals(EnumSet.allOf(Verdict.class), verdicts);
+        assertEquals(Set.of(), unseen);
     }
 
     /** Skia and Little CMS round differently, by a level here and there, and a taught model's score feels that. */
@@ -85,34 +93,26 @@ public class ReferenceVectorsTest {
     }
 
     @Test
-    public void everyLimitAndThresholdDecidesAsInPython() throws Exception {
-        JSONObject decisions = Inputs.vectors().getJSONObject("decisions");
-        Manifest manifest = Model.load(named(decisions, "model")).manifest();
-        assertTrue(objects(decisions, "cases").size() > 100);
-        for (JSONObject expected : objects(decisions, "cases")) {
-            Located tablet = Inputs.located(expected.getJSONObject("tablet"));
-            double score = expected.getDouble("score");
-            assertDecision(
-                    expected.toString(),
-                    expected,
-                    Decision.onTablet(score, tablet, manifest.thresholds(), manifest.limits()));
-        }
-    }
-
-    @Test
-    public void locatedTabletsGivePythonsCrops() throws Exception {
+    public void locatedTabletsGivePythonsCropsAndMeasures() throws Exception {
         for (JSONObject run : objects(Inputs.vectors(), "runs").subList(0, 2)) {
             Model model = Model.load(named(run, "model"));
-            try (Locator locator = new Locator(model)) {
+            try (Locator locator = new Locator(model);
+                    TabletScorer scorer = new TabletScorer(model, true)) {
                 for (JSONObject expected : objects(run, "cases")) {
+                    List<JSONObject> tablets = objects(expected, "tablets");
+                    if (tablets.isEmpty()) {
+                        continue;
+                    }
                     Photo photo = Inputs.photo(named(expected, "photo"));
                     List<Located> finds = locator.find(photo);
-                    List<JSONObject> tablets = objects(expected, "tablets");
                     assertEquals(tablets.size(), finds.size());
                     for (int i = 0; i < finds.size(); i++) {
                         Picture crop =
                                 Crops.crop(photo, finds.get(i), model.manifest().geometry());
                         assertSameCrop(named(tablets.get(i), "crop"), crop);
+                        assertMeasures(
+                                tablets.get(i),
+                                scorer.score(photo, finds.get(i)).measures());
                     }
                 }
             }
@@ -140,9 +140,9 @@ public class ReferenceVectorsTest {
     public void aBadPhotoIsARetakeAndAClosedInspectorRefusesWork() throws Exception {
         Inspector inspector = new Inspector(Model.load(Inputs.file("models/readable/with-weights")));
         for (String name : List.of("photos/damaged/cut.jpeg", "absent.jpg", "photos")) {
-            assertEquals(
-                    Verdict.RETAKE,
-                    inspector.inspect(Inputs.file(name), Inputs.decoder()).verdict());
+            Result result = inspector.inspect(Inputs.file(name), Inputs.decoder());
+            assertEquals(Verdict.RETAKE, result.verdict());
+            assertEquals(Cause.UNREADABLE, result.cause());
         }
         inspector.close();
         inspector.close();
@@ -174,6 +174,11 @@ public class ReferenceVectorsTest {
     private void assertTablet(String name, JSONObject expected, Tablet actual) throws Exception {
         assertDecision(name, expected, actual.decision());
         assertEquals(name, expected.getDouble("score"), actual.score(), SCORE_TOLERANCE);
+        assertEquals(
+                name,
+                expected.optDouble("anomaly_score", -1),
+                actual.anomalyScore().orElse(-1),
+                SCORE_TOLERANCE);
         Box box = Inputs.box(expected.getJSONArray("box"));
         List<Integer> offsets = List.of(
                 box.x0() - actual.box().x0(), box.y0() - actual.box().y0(),
@@ -200,11 +205,19 @@ public class ReferenceVectorsTest {
         assertEquals(name, 0, total / actual.values().length, SCORE_TOLERANCE);
     }
 
-    private static void assertDecision(String name, JSONObject expected, Decision actual) throws Exception {
-        assertEquals(
-                name, expected.getString("verdict"), actual.verdict().name().toLowerCase(Locale.ROOT));
-        String reason = expected.isNull("reason") ? "" : expected.getString("reason");
-        assertEquals(name, reason.replaceAll(FIGURES, ""), actual.reason().replaceAll(FIGURES, ""));
+    private static void assertMeasures(JSONObject tablet, Measures actual) throws Exception {
+        Measures expected = Inputs.measures(tablet.getJSONObject("measures"));
+        assertEquals(expected.byName().keySet(), actual.byName().keySet());
+        expected.byName().forEach((name, value) -> assertEquals(name, value, actual.get(name), MEASURE_SHARE * value));
+    }
+
+    private static void assertDecision(String name, JSONObject json, Decision actual) throws Exception {
+        assertEquals(name, withoutFigures(Inputs.decision(json)), withoutFigures(actual));
+    }
+
+    private static Decision withoutFigures(Decision decision) {
+        return new Decision(
+                decision.verdict(), decision.cause(), decision.reason().replaceAll(FIGURES, ""));
     }
 
     /** A corner of the outline that lies on a pixel's edge may move a few pixels in or out of the mask. */

@@ -38,10 +38,12 @@ public class ModelTest {
 
     @Test
     public void aDeviceThatDisagreesWithTheStoredScoresGetsNoInspector() throws Exception {
-        Model model = Model.load(Inputs.file("models/disagrees.pvedge"));
-        assertTrue(assertThrows(ModelException.class, () -> new Inspector(model))
-                .getMessage()
-                .contains("self-test"));
+        for (String name : List.of("disagrees", "detector-disagrees")) {
+            Model model = Model.load(Inputs.file("models/" + name + ".pvedge"));
+            assertTrue(assertThrows(name, ModelException.class, () -> new Inspector(model))
+                    .getMessage()
+                    .contains("model's self-test"));
+        }
     }
 
     @Test
@@ -75,6 +77,7 @@ public class ModelTest {
         Manifest old = model.manifest();
         Manifest manifest =
                 new Manifest(old.kind(), old.labels(), old.geometry(), thresholds, old.limits(), old.precision());
-        return new Model(manifest, model.graph(), model.planner(), model.finder(), model.outliner(), selfTest);
+        return new Model(
+                manifest, model.graph(), model.planner(), model.finder(), model.outliner(), selfTest, null, null);
     }
 }

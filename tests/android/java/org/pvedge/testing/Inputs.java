@@ -9,11 +9,18 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import javax.imageio.ImageIO;
 import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
+import org.pvedge.Cause;
+import org.pvedge.Decision;
+import org.pvedge.Verdict;
 import org.pvedge.errors.PhotoException;
 import org.pvedge.imaging.Box;
 import org.pvedge.imaging.Photo;
@@ -22,6 +29,7 @@ import org.pvedge.imaging.Picture;
 import org.pvedge.imaging.Point;
 import org.pvedge.imaging.Window;
 import org.pvedge.locating.Located;
+import org.pvedge.locating.Measures;
 import org.robolectric.RuntimeEnvironment;
 
 /** The files that test_jvm.py has written, and the reference vectors among them. */
@@ -48,7 +56,10 @@ public final class Inputs {
     }
 
     public static List<JSONObject> objects(JSONObject vector, String key) throws JSONException {
-        JSONArray array = vector.getJSONArray(key);
+        return objects(vector.getJSONArray(key));
+    }
+
+    public static List<JSONObject> objects(JSONArray array) throws JSONException {
         List<JSONObject> objects = new ArrayList<>();
         for (int i = 0; i < array.length(); i++) {
             objects.add(array.getJSONObject(i));
@@ -89,6 +100,24 @@ public final class Inputs {
                 tablet.getDouble("brightness"),
                 tablet.getDouble("blown_out"),
                 outline);
+    }
+
+    public static Measures measures(JSONObject json) throws JSONException {
+        Map<String, Double> byName = new HashMap<>();
+        for (Iterator<String> names = json.keys(); names.hasNext(); ) {
+            String name = names.next();
+            byName.put(name, json.getDouble(name));
+        }
+        return new Measures(byName);
+    }
+
+    public static Decision decision(JSONObject json) throws JSONException {
+        return new Decision(
+                Verdict.valueOf(json.getString("verdict").toUpperCase(Locale.ROOT)),
+                json.isNull("cause")
+                        ? null
+                        : Cause.valueOf(json.getString("cause").toUpperCase(Locale.ROOT)),
+                json.isNull("reason") ? "" : json.getString("reason"));
     }
 
     /** How far each level of {@code actual} is from that of a PNG, which is read without Android. Sorted. */

@@ -14,8 +14,11 @@ import android.app.Activity;
 import android.app.ActivityManager;
 import android.graphics.Bitmap;
 import android.graphics.Color;
+import android.graphics.Rect;
 import android.view.MotionEvent;
 import android.widget.ListView;
+import android.widget.TextView;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.Test;
@@ -82,6 +85,14 @@ public class ResultScreenTest {
     }
 
     @Test
+    public void aLongReasonIsShownWholeAndLeavesRoomForTheTablets() throws Exception {
+        ActivityController<ResultActivity> controller = inspected("scenes/bright-tray.jpg");
+        assertTrue(text(controller.get(), R.id.reason).matches("\\d of 4 tablets; #\\d: too bright for .*less light"));
+        assertReasonsFit(controller.get(), "long-reason");
+        assertReasonsFit(Screens.turn(controller), "long-reason-landscape");
+    }
+
+    @Test
     public void aDamagedOrVanishedPhotoIsARetake() throws Exception {
         for (String name : List.of("photos/damaged/ends-early-0.jpeg", "absent.jpg")) {
             Activity screen = inspected(name).get();
@@ -142,6 +153,16 @@ public class ResultScreenTest {
                 Robolectric.buildActivity(ResultActivity.class).setup();
         await(workbench().inspection);
         return controller;
+    }
+
+    private static void assertReasonsFit(Activity screen, String name) throws IOException {
+        screenshot(screen, name);
+        for (int id : List.of(R.id.reason, R.id.tablet_reason, R.id.next_photo)) {
+            TextView view = screen.findViewById(id);
+            Rect visible = new Rect();
+            assertTrue(view.getGlobalVisibleRect(visible));
+            assertTrue(name + ": " + view.getText(), visible.height() >= view.getLayout().getHeight());
+        }
     }
 
     private static void tap(PhotoView photo, Tablet tablet) {
