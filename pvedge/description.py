@@ -78,6 +78,8 @@ def _manifest_rows(manifest: Manifest, limits: OperatingRange | None) -> Iterato
         yield "operating range", "none: a dim, soft or distant picture can come out normal"
     for evidence in manifest.evidence:
         yield from evidence.rows()
+    if manifest.evidence and limits and not manifest.operating_range:
+        yield "  note", "evidence that pvedge 0.1.0 recorded was measured without the operating range"
     if not manifest.evidence:
         yield "evidence", "none: measure on unseen photos with `pvedge evaluate --record`"
     yield "made with", ", ".join(f"{name} {version}" for name, version in manifest.versions.items())

@@ -38,7 +38,7 @@ def curved(curve: Callable[[np.ndarray], np.ndarray], photo: Image.Image) -> Ima
     return photo.point((255 * levels).round().clip(0, 255).astype(int).ravel().tolist())
 
 
-def gained(*gains: float) -> Degradation:
+def gained(*gains: float) -> Callable[[Image.Image], Image.Image]:
     return partial(curved, lambda levels: np.array(gains)[:, None] * levels)
 
 
@@ -94,5 +94,11 @@ SWEEP: dict[str, dict[str, Degradation]] = {
         "WebP 20": partial(saved, "WEBP", 20),
     },
     "noise": {f"noise {sigma} levels": partial(noisy, sigma) for sigma in (4, 12)},
+    "two at once": {
+        "55% of the size, brightness x1.2": lambda photo: gained(1.2)(shrunk(0.55, photo)),
+        "55% of the size, JPEG 80": lambda photo: saved("JPEG", 80, shrunk(0.55, photo)),
+        "defocus 1.5 px, brightness x0.75": lambda photo: defocused(1.5, gained(0.75)(photo)),
+        "defocus 2.5 px, noise 4 levels": lambda photo: noisy(4, defocused(2.5, photo)),
+    },
 }
 """By kind, then by name."""

@@ -18,7 +18,7 @@ from pvedge.judging.tablet import _EDGE_FROM, _LOCAL_SHARE, _OTHER_SHAPE, _WHOLE
 from pvedge.locating.crops import Sighting
 from pvedge.locating.located import Located
 from pvedge.locating.measures import _LEAST_CHROMA_LEVELS, embedded_measures_graph
-from pvedge.locating.neighbours import _OUTLINE_ERROR_PX, LEAST_SIZE_TOLERANCE
+from pvedge.locating.neighbours import _GROUP_JUMP, _OUTLINE_ERROR_PX, LEAST_SIZE_TOLERANCE
 from pvedge.modelfile import Geometry, Manifest, Model, Thresholds
 from pvedge.modelfile.manifest import Detector
 from pvedge.modelfile.model import DetectorGraph, SelfTest
@@ -166,6 +166,8 @@ class _Tablets:
             # For so small a tablet the error of its outline is the wider tolerance.
             yield row(16, *[16 * math.exp(sign * _OUTLINE_ERROR_PX / 16 + hair)] * 2)
         yield row(*[130] * 3, *[200] * 6)  # Only the near ones count.
+        for hair, count in product((_HAIR, -_HAIR), (4, 5)):  # Two groups, each of which agrees with itself.
+            yield row(*[130] * 4, *[130 * math.exp(_GROUP_JUMP * limits.size_tolerance + hair)] * count)
         for fault in ({"cut": True}, {"fragment": 1}):
             yield [*row(130), self._tablet(located=replace(_oval(200), **fault))]
         yield [*row(130), self._tablet(located=_oval(200), elongation=3)]

@@ -30,9 +30,8 @@ def operating_range_of(model: Model) -> OperatingRange | None:
     # The baseline has no colour, and its sharpness misses a slight blur. The few stored crops have both, and
     # vouch for others only if the photos were of one product in one set-up.
     variety = max(baseline.brightness.deviation, baseline.length_px.deviation)
-    # A crop that is blacked out has an edge that no blur softens.
-    names = ("red", "blue") if manifest.geometry.framing == "fitted" else tuple(_CROP_REACH)
-    for name in names if variety <= _MOST_VARIETY else ():
+    # A taught model's crops are all of one face, and are blacked out along an edge that no blur softens.
+    for name in _CROP_REACH if manifest.kind == "trained" and variety <= _MOST_VARIETY else ():
         values, factor = [each[name] for each in crops], math.exp(_CROP_REACH[name] + variety)
         bounds[name] = Bounds(min(values) / factor, max(values) * factor)
     for name in {"length_px", "sharpness", "focus_x", "focus_y"} & bounds.keys():

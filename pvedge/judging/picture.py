@@ -6,7 +6,7 @@ from pvedge.causes import PictureCause, Problem
 from pvedge.locating.measures import Measures, is_mono
 from pvedge.modelfile.operating_range import Bounds, OperatingRange
 
-_TINT = "the colours are off for this model: restore its lamp and white balance"
+_TINT = "the colours are off for this model: check the product, lamp and white balance"
 _BLUR = "too blurred for this model: hold the camera still and focus on the tablet"
 
 # In the order of checking, as small, dark and compressed pictures also lose detail.

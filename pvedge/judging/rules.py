@@ -71,6 +71,7 @@ class Rules:
         decision = self.decide_one(tablet, size)
         if decision.verdict == "normal":
             return decision
+        # No threshold is negative, so this asks what the other checks alone would say.
         held = (
             decision.verdict == "retake"
             or self.decide_one(replace(tablet, score=-1), size).verdict != "normal"
@@ -103,7 +104,7 @@ class Rules:
             whole = anomaly_problem(anomaly, tablet.anomaly_heat, detector.threshold, measures, limits)
             local = hottest_point(tablet.anomaly_heat, sighting.window(detector.geometry))
             figures = f"anomaly score {anomaly:.2f}, limit {detector.threshold:.2f}"
-        if tablet.score >= thresholds.review:
+        if tablet.score >= thresholds.review and not whole:
             if manifest.kind == "taught":
                 whole = anomaly_problem(tablet.score, tablet.heat, thresholds.review, measures, limits)
             local = hottest_point(tablet.heat, sighting.window(manifest.geometry))

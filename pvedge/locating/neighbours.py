@@ -13,17 +13,18 @@ LEAST_SIZE_TOLERANCE = 0.12
 
 _NEIGHBOURS = 5  # Near ones only, as perspective changes the scale across a tray.
 _OUTLINE_ERROR_PX = 3
+_GROUP_JUMP = 1.25  # Times the tolerance.
 _MEDIANS_TOLERATED = 4
 
 
 def size_problems(tablets: Sequence[Located], tolerance: float) -> list[Problem | None]:
-    """For each whole tablet of one photo: whether its length disagrees with most of its neighbours'."""
-    return [
-        _size_problem(float(np.exp(gap)))
-        if abs(gap) > max(tolerance, _OUTLINE_ERROR_PX / tablet.length_px)
-        else None
-        for tablet, gap in zip(tablets, _size_gaps(tablets), strict=True)
-    ]
+    """For each whole tablet of one photo: whether its length disagrees with most of the others'."""
+    problems = []
+    for tablet, near, far in zip(tablets, _size_gaps(tablets), _group_gaps(tablets, tolerance), strict=True):
+        least = max(tolerance, _OUTLINE_ERROR_PX / tablet.length_px)
+        gap = near if abs(near) > least else far
+        problems.append(_size_problem(float(np.exp(gap))) if abs(gap) > least else None)
+    return problems
 
 
 def size_tolerance(photos: Sequence[Sequence[Located]]) -> float:
@@ -44,6 +45,23 @@ def _size_gaps(tablets: Sequence[Located]) -> NDArray[np.float64]:
     gaps = logs[:, None] - logs[np.argsort(distances, axis=1, kind="stable")[:, :count]]
     middle = np.argsort(np.abs(gaps), axis=1, kind="stable")[:, (count - 1) // 2]
     return np.asarray(gaps[np.arange(len(tablets)), middle])
+
+
+def _group_gaps(tablets: Sequence[Located], tolerance: float) -> NDArray[np.float64]:
+    """As `_size_gaps`, for tablets of another size that lie together and so agree with their neighbours.
+
+    Perspective changes lengths smoothly, so a jump in their order parts two sizes. The gap is 0 in the group
+    that outnumbers every other, and elsewhere it is to the median of the other groups.
+    """
+    logs = np.log([each.length_px for each in tablets])
+    ranked = np.sort(logs)
+    groups = np.searchsorted(ranked[1:][np.diff(ranked) > _GROUP_JUMP * tolerance], logs, side="right")
+    counts, gaps = np.bincount(groups), np.zeros(len(logs))
+    for group, count in enumerate(counts):
+        if count <= np.delete(counts, group).max(initial=0):
+            others = np.sort(logs[groups != group])
+            gaps[groups == group] = logs[groups == group] - others[(len(others) - 1) // 2]
+    return gaps
 
 
 def _size_problem(ratio: float) -> Problem:

@@ -1,5 +1,6 @@
 """What lets a classifier know its product and its pictures: a good-only detector, and an operating range."""
 
+import math
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -25,6 +26,7 @@ from pvedge.teaching.thresholds import from_good
 
 _LEARNT_TABLETS = 400  # The bank has a fixed size, and gains little from more.
 _VALIDATION_TABLETS = 100
+_FEW_TABLETS = 16
 _PASSING_SHARE = 0.9  # Of the good validation tablets, at the least.
 
 
@@ -33,28 +35,33 @@ def with_checks(
 ) -> Model:
     """A classifier with a detector of the normal `train` photos, and with a range measured on `val`.
 
-    It comes back as it was if the locator sees fewer than two good tablets.
+    `tablets_a_photo` is the mean of the normal photos. The model comes back as it was if the locator sees
+    fewer than two good tablets.
     """
 
-    def photos(samples: Sequence[Sample], defective: bool, tablets: int) -> list[Sample]:
-        own = [each for each in samples if each.defective == defective]
-        return evenly(own, max(round(tablets / tablets_a_photo), 1))
+    def good(samples: Sequence[Sample], tablets: int) -> list[Sample]:
+        return evenly([each for each in samples if not each.defective], math.ceil(tablets / tablets_a_photo))
 
-    geometry, shots = gatherer.gather(photos(train, False, _LEARNT_TABLETS))
-    learnt = whole_tablets(shots)
+    geometry, shots = gatherer.gather(good(train, _LEARNT_TABLETS))
+    learnt = evenly(whole_tablets(shots), _LEARNT_TABLETS)
     if len(learnt) < 2:
         return model
     held_out, defective = (
         whole_tablets(gatherer.gather(each, geometry)[1])
-        for each in (photos(val, False, _VALIDATION_TABLETS), photos(val, True, REAL_DEFECTS))
+        for each in (
+            good(val, _VALIDATION_TABLETS),
+            evenly([each for each in val if each.defective], REAL_DEFECTS),
+        )
     )
     features = extract([each.crop for each in learnt], gatherer.threads, gatherer.progress)
     distances, weights = cross_validate(features, gatherer.threads)
     graph = taught_graph(features, Bank.of(features, np.ones(len(learnt), bool)), weights)
     thresholds = from_good(np.sort(as_score(distances)))
     taught = taught_model(graph, geometry, thresholds, learnt[int(distances.argmin())].crop)
+    # One new good tablet in n + 1 tops the highest score of n, so a few tablets get more room.
+    spare = (thresholds.defective - thresholds.review) * min(_FEW_TABLETS / len(learnt), 1)
     # Photos of one tablet vouch for each other across the folds. Validation tablets are other tablets.
-    threshold = max(thresholds.review, _passing_score(taught, held_out))
+    threshold = max(thresholds.review + spare, _passing_score(taught, held_out))
     record = Detector(geometry=geometry, threshold=threshold, good_tablets=len(learnt))
     manifest = msgspec.structs.replace(model.manifest, detector=record)
     model = replace(model, manifest=manifest, detector=DetectorGraph(graph, taught.self_test))

@@ -16,6 +16,7 @@ _SHAPE_RATIO = 1.3  # Of length over width. A camera tilted by 30 degrees change
 _COLOUR_SHARE = 0.04  # Of a channel in the sum of all three: a white balance that is off by about 12%.
 _MINORITY = 1 / 3
 _DEVIATIONS = 4
+_STRAY_SHARE = 0.1
 _LEAST_OFFSETS = (0.18, 0.12, 0.1)  # In natural logarithms: of the tablet, its ratio to the table, the table.
 
 
@@ -92,7 +93,7 @@ def _odd_shades(specimens: Sequence[Specimen]) -> dict[Specimen, str]:
     return {
         each: f"{'darker' if offset < 0 else 'paler'} than the others, on the same table"
         for each, offset in compress(zip(specimens, offsets[:, 0], strict=True), odd)
-        if odd.mean() < _MINORITY
+        if odd.sum() <= max(1, _STRAY_SHARE * len(odd))  # More are the product's other face.
     }
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -33,6 +34,10 @@ _USUAL = {
     "table_blue": 0.04,
 }
 _SPARE_DEVIATIONS = 9  # Over the root of the count: about one new picture in 500 then falls outside a bound.
+_POOR_SIDES = {"length_px": (-1,), "focus_x": (-1,), "focus_y": (-1,), "grain": (-1, 1), "blockiness": (1,)}
+_POOR_DEVIATIONS = 4
+_POOR_REACHES = 3  # Times the measure's least reach.
+_POOR_SHARE = 0.15
 _STRAY_SHARE = 0.005
 _BLIND_SHADE_RATIO = 1.7  # Between bounds this far apart, a tablet that is a quarter darker is not noticed.
 _MOST_ENLARGED = 2
@@ -43,6 +48,7 @@ def fit_range(
     good: Sequence[Measures], trial: RangeTrial, geometry: Geometry, size_tolerance: float
 ) -> OperatingRange:
     """`good` are the measures of good tablets, on crops of that `geometry`."""
+    good, photographed = _without_poor_pictures(good), len(good)
     usual = {name: _spread(good, name, least) for name, least in _USUAL.items()}
     ends = {name: _spread(good, name, least) for name, least in _BOUNDED.items()}
     floor_px = min(ends["length_px"][0], shortest_useful_px(good))
@@ -65,7 +71,12 @@ def fit_range(
         usual={name: _rounded(*each) for name, each in usual.items()},
         colour=not any(map(is_mono, good)),
         size_tolerance=size_tolerance,
-        origin=_origin(trial),
+        origin=_origin(trial)
+        + (
+            f"; {poor} poorly photographed tablets lie outside it"
+            if (poor := photographed - len(good))
+            else ""
+        ),
         proven=tuple(step.words for step in trial.withstood),
     )
 
@@ -73,6 +84,22 @@ def fit_range(
 def shortest_useful_px(good: Sequence[Measures]) -> int:
     """The length under which a tablet of this shape shows no fine damage."""
     return math.ceil(_LEAST_SIDE_PX * math.sqrt(np.median([each["elongation"] for each in good])))
+
+
+def _without_poor_pictures(good: Sequence[Measures]) -> Sequence[Measures]:
+    """A few far smaller, softer, noisier or mono pictures would open the range to where nothing was proven.
+
+    Light and colour are not judged so, as they also differ between faces and between products.
+    """
+    poor = np.array([is_mono(each) for each in good])
+    poor &= poor.mean() <= _POOR_SHARE
+    for name, signs in _POOR_SIDES.items():
+        logs = np.log([each[name] for each in good])
+        offsets = logs - np.median(logs)
+        reach = max(_POOR_DEVIATIONS * 1.4826 * np.median(np.abs(offsets)), _POOR_REACHES * _BOUNDED[name])
+        far = np.any([sign * offsets > reach for sign in signs], axis=0)
+        poor |= far & (far.mean() <= _POOR_SHARE)
+    return list(compress(good, ~poor)) if poor.mean() < 0.5 else good
 
 
 def _spread(good: Sequence[Measures], name: str, least: float) -> tuple[float, float]:

@@ -80,9 +80,8 @@ def _run(job: Job, splits: Splits, reporter: Reporter, teacher: Teacher | None) 
 
 def _with_checks(model: Model, data: Prepared, setup: Setup, reporter: Reporter) -> Model:
     gatherer = Gatherer(setup.view, setup.bit_depth, setup.threads, setup.progress)
-    checked = with_checks(
-        model, data.trained_on, data.splits.val, gatherer, len(data.train) / len(data.trained_on)
-    )
+    tablets_a_photo = (~data.train.defective).sum() / sum(not each.defective for each in data.trained_on)
+    checked = with_checks(model, data.trained_on, data.splits.val, gatherer, tablets_a_photo)
     if checked.detector is None:
         reporter.note(
             ["The normal photos show no two whole tablets, so the model cannot tell another product."]

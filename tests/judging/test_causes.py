@@ -89,6 +89,20 @@ def test_a_tablet_of_another_size_than_its_neighbours_is_not_normal(inspector, s
     assert [each.cause == "size" for each in others] == [count == 2] * len(others)
 
 
+@pytest.mark.parametrize(
+    ("shares", "flagged"), [([1] * 4 + [1.25] * 4, range(8)), ([1] * 5 + [0.8] * 4, range(5, 9))]
+)
+def test_tablets_of_another_size_that_lie_together_do_not_vouch_for_each_other(inspector, shares, flagged):
+    tablets = inspector.inspect(row_of(shares)).tablets
+    assert {tablets[number].cause for number in flagged} == {"size"}
+    assert (tablets[0].cause == "size") == (0 in flagged)
+
+
+def test_a_darker_second_face_is_learnt(tmp_path):
+    faces = [other_product(seed, colour=(235,) * 3 if seed < 12 else (180,) * 3) for seed in range(17)]
+    assert not [why for _, why in pvedge.teach(faces, tmp_path / "m").left_out if "darker" in why]
+
+
 def test_perspective_across_a_tray_is_no_difference_in_size(inspector):
     tablets = inspector.inspect(row_of(np.linspace(0.88, 1.12, 8))).tablets
     assert len(tablets) == 8 and "size" not in [each.cause for each in tablets]

@@ -13,6 +13,11 @@ from benchmarks.accuracy import degradations
 from benchmarks.accuracy.degradations import SWEEP, gained
 from pvedge.drawing import DEFECTS
 from pvedge.errors import DatasetError
+from pvedge.judging.picture import range_problem
+from pvedge.locating.crops import View
+from pvedge.teaching.batch import Gatherer, whole_tablets
+from pvedge.teaching.range_fitting import fit_range
+from pvedge.teaching.range_trial import RangeTrial
 from tests.photos import jpeg, photo
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -101,6 +106,17 @@ def test_known_defects_measure_a_taught_models_range(dataset, tmp_path):
         dataset / "train" / "normal", tmp_path / "m", defective=dataset / "val" / "defective"
     )
     assert "6 real and 4 drawn defects" in lesson.manifest.operating_range.origin
+
+
+@pytest.mark.parametrize("name", ["50% of the size", "defocus 2 px", "JPEG 10"])
+def test_a_few_poor_photos_do_not_open_the_range(name):
+    geometry, shots = Gatherer(View(), None, None, False).gather(
+        [*map(saved, range(20)), EVERY[name](saved(20))]
+    )
+    *sound, poor = (each.measures for each in whole_tablets(shots))
+    limits = fit_range([*sound, poor], RangeTrial((), 0, 0, 0), geometry, 0.12)
+    assert len(sound) == 20 and not any(range_problem(each, limits) for each in sound)
+    assert range_problem(poor, limits) and "1 poorly photographed" in limits.origin
 
 
 def test_a_model_of_mono_pictures_takes_them(tmp_path):

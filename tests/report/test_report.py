@@ -153,7 +153,7 @@ def test_no_threshold_passes_a_tray_with_a_tablet_that_its_score_did_not_stop(
 
     def with_a_second_tablet(*args, **options):
         result = inspect(*args, **options)
-        second = dataclasses.replace(result.tablets[0], verdict=verdict, cause=cause, score=score)
+        second = dataclasses.replace(result.tablets[0], verdict=verdict, cause=cause, score=score, held=True)
         return dataclasses.replace(result, tablets=(*result.tablets, second))
 
     monkeypatch.setattr(pvedge.Inspector, "inspect", with_a_second_tablet)

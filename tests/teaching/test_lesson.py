@@ -218,15 +218,15 @@ def test_a_photo_is_never_overwritten_with_the_model(run_cli, dataset, tmp_path)
     assert photos[0].read_bytes() == before
 
 
-def test_a_faint_crack_among_good_capsules_is_named_and_does_not_raise_the_thresholds(shared_data, tmp_path):
+def test_a_faint_crack_among_good_capsules_is_named_and_does_not_blind_the_model(shared_data, tmp_path):
     train = shared_data / "capsules" / "train"
     good, cracked = sorted((train / "normal").iterdir())[:29], tmp_path / "slipped.jpg"
-    clean = teach(good, tmp_path / "m").manifest.thresholds
     for name in ("crack_002.jpg", "crack_003.jpg"):
         shutil.copy(train / "defective" / name, cracked)
         lesson = teach([*good, cracked], tmp_path / "m")
         assert str(cracked) in (*lesson.doubtful, *dict(lesson.left_out))
-        assert lesson.manifest.thresholds.defective < clean.defective + 0.02
+        verdicts = [each.verdict for each in Inspector(tmp_path / "m").inspect_many(train / "defective")]
+        assert verdicts.count("normal") <= 2
 
 
 def test_a_few_that_stand_apart_are_told_from_the_tail_of_the_rest():

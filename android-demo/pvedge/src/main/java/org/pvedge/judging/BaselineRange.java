@@ -5,14 +5,12 @@ import java.util.DoubleSummaryStatistics;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.pvedge.errors.ModelException;
 import org.pvedge.locating.Measures;
 import org.pvedge.locating.Meter;
 import org.pvedge.locating.Neighbours;
 import org.pvedge.model.Baseline;
 import org.pvedge.model.Bounds;
-import org.pvedge.model.Geometry.Framing;
 import org.pvedge.model.Manifest;
 import org.pvedge.model.Model;
 import org.pvedge.model.OperatingRange;
@@ -44,11 +42,9 @@ public final class BaselineRange {
         // vouch for others only if the photos were of one product in one set-up.
         double variety =
                 Math.max(baseline.brightness().deviation(), baseline.lengthPx().deviation());
-        // A crop that is blacked out has an edge that no blur softens.
-        Set<String> names =
-                manifest.geometry().framing() == Framing.FITTED ? Set.of("red", "blue") : CROP_REACH.keySet();
-        if (variety <= MOST_VARIETY) {
-            names.forEach(name -> bounds.put(name, spanning(crops, name, CROP_REACH.get(name) + variety)));
+        // A taught model's crops are all of one face, and are blacked out along an edge that no blur softens.
+        if (manifest.kind() == Manifest.Kind.TRAINED && variety <= MOST_VARIETY) {
+            CROP_REACH.forEach((name, reach) -> bounds.put(name, spanning(crops, name, reach + variety)));
         }
         for (String name : List.of("length_px", "sharpness", "focus_x", "focus_y")) {
             bounds.computeIfPresent(name, (key, both) -> Bounds.from(both.low()));

@@ -13,7 +13,8 @@ import org.pvedge.model.OperatingRange;
 
 /** Holds the picture of a tablet against a model's operating range, as {@code pvedge/judging/picture.py} does. */
 final class PictureChecks {
-    private static final Words TINT = plain("the colours are off for this model: restore its lamp and white balance");
+    private static final Words TINT =
+            plain("the colours are off for this model: check the product, lamp and white balance");
     private static final Words BLUR =
             plain("too blurred for this model: hold the camera still and focus on the tablet");
     private static final Words NONE = plain("");

@@ -111,7 +111,7 @@ public record Rules(Manifest manifest, OperatingRange range) {
             blamed = anomaly.heat();
             figures = figures("anomaly score", anomaly.score(), limit);
         }
-        if (tablet.score() >= thresholds.review()) {
+        if (tablet.score() >= thresholds.review() && !whole.isPresent()) {
             if (manifest.kind() == Manifest.Kind.TAUGHT) {
                 whole = TabletChecks.anomalyProblem(
                         tablet.score(), tablet.heat(), thresholds.review(), tablet.measures(), range);

@@ -2,6 +2,8 @@ package org.pvedge.locating;
 
 import static org.pvedge.Figures.fixed;
 
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -20,12 +22,17 @@ public final class Neighbours {
 
     private static final double OUTLINE_ERROR_PX = 3;
 
+    /** Times the tolerance. */
+    private static final double GROUP_JUMP = 1.25;
+
     private Neighbours() {}
 
-    /** Whether the length of one of a photo's whole tablets disagrees with most of its neighbours'. */
+    /** Whether the length of one of a photo's whole tablets disagrees with most of the others'. */
     public static Optional<Problem> sizeProblem(List<Located> tablets, int index, double tolerance) {
-        double gap = sizeGap(tablets, index);
-        if (Math.abs(gap) > Math.max(tolerance, OUTLINE_ERROR_PX / tablets.get(index).lengthPx())) {
+        double least = Math.max(tolerance, OUTLINE_ERROR_PX / tablets.get(index).lengthPx());
+        double near = sizeGap(tablets, index);
+        double gap = Math.abs(near) > least ? near : groupGap(tablets, index, tolerance);
+        if (Math.abs(gap) > least) {
             double ratio = Math.exp(gap);
             String difference = fixed(100 * Math.abs(ratio - 1), 0) + (ratio < 1 ? "% shorter" : "% longer");
             return Optional.of(new Problem(Cause.SIZE, difference + " than the tablets beside it"));
@@ -45,6 +52,31 @@ public final class Neighbours {
                 .sorted(Comparator.comparingDouble(Math::abs))
                 .collect(Collectors.toList());
         return gaps.isEmpty() ? 0 : gaps.get((gaps.size() - 1) / 2);
+    }
+
+    /**
+     * As {@link #sizeGap}, for tablets of another size that lie together. A jump in the order of lengths parts two
+     * sizes. The gap is 0 in the group that outnumbers every other, and elsewhere it is to the median of the others.
+     */
+    private static double groupGap(List<Located> tablets, int index, double tolerance) {
+        double own = Math.log(tablets.get(index).lengthPx());
+        double[] ranked = tablets.stream().mapToDouble(each -> Math.log(each.lengthPx())).sorted().toArray();
+        List<Double> others = new ArrayList<>();
+        int ownCount = 0;
+        int mostOthers = 0;
+        for (int start = 0, end = 1; end <= ranked.length; end++) {
+            if (end < ranked.length && ranked[end] - ranked[end - 1] <= GROUP_JUMP * tolerance) {
+                continue;
+            }
+            if (ranked[start] <= own && own <= ranked[end - 1]) {
+                ownCount = end - start;
+            } else {
+                mostOthers = Math.max(mostOthers, end - start);
+                Arrays.stream(ranked, start, end).forEach(others::add);
+            }
+            start = end;
+        }
+        return ownCount > mostOthers ? 0 : own - others.get((others.size() - 1) / 2);
     }
 
     private static double distance(Located one, Located other) {
