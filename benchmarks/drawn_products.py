@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from export.locator import nlm
-from pvedge import drawing
-from pvedge.drawing import Light, Scene, Sprite
+from pvedge import synthetic
+from pvedge.synthetic import Light, Scene, Sprite
 
 RIG_TABLE = "cloth"
 TABLES = ("plain", "paper", "wood", "cloth", "steel", "stone")
@@ -28,7 +28,7 @@ class RealProduct:
         aspect = face.rgba.shape[1] / face.rgba.shape[0]
         length_px = 140 * aspect**0.5 * (rng.uniform(0.85, 1.15) if varied else 1)
         light = Light(rng.uniform(0, 360), rng.uniform(0.1, 0.5), relief=rng.uniform(0.05, 0.18))
-        scene = drawing.tablet_photo(
+        scene = synthetic.tablet_photo(
             face,
             seed,
             defect=defect,

@@ -16,8 +16,8 @@ import pvedge
 from benchmarks.measuring import medians_ms
 from pvedge.cli import options
 from pvedge.evaluation import Evaluation, Run
+from pvedge.evaluation.statistics import Counts, compare
 from pvedge.imaging import Box
-from pvedge.statistics import Counts, compare
 
 MANY = 10_000
 

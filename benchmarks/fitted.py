@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from pvedge.calibration.cases import Cases
-from pvedge.datasets import DEFECTIVE, NORMAL
-from pvedge.modelfile import Model
+from pvedge.data import DEFECTIVE, NORMAL
+from pvedge.deploy.cases import Cases
+from pvedge.model import Model
 from pvedge.networks.catalogue import RANDOM_START, find_architecture
 from pvedge.networks.classifier import last_layers
 from pvedge.networks.hardware import seeded

@@ -13,12 +13,12 @@ from scipy.optimize import linear_sum_assignment
 from export.locator import held_out
 from export.locator.backdrops import phone_pills
 from pvedge.bench import time_interleaved
-from pvedge.drawing import PRODUCTS, tablet_photo, tray_photo
-from pvedge.drawing.fields import Field
 from pvedge.errors import PhotoError
 from pvedge.imaging import Photo, find_photos, open_photo
-from pvedge.locating import Located, Locator, retake_reason
-from pvedge.modelfile import Limits
+from pvedge.locating import Detection, Locator, retake_reason
+from pvedge.model import Limits
+from pvedge.synthetic import PRODUCTS, tablet_photo, tray_photo
+from pvedge.synthetic.fields import Field
 
 LIMITS = Limits()
 PHONE_SIZE = (4032, 3024)
@@ -26,11 +26,11 @@ PHONE_SIZE = (4032, 3024)
 Truth = tuple[Photo, Field, Field]  # With its boxes, and which of them are fragments.
 
 
-def sure(finds: list[Located]) -> list[Located]:
+def sure(finds: list[Detection]) -> list[Detection]:
     return [each for each in finds if each.confidence >= LIMITS.min_confidence]
 
 
-def matches(finds: list[Located], boxes: Field) -> dict[int, Located]:
+def matches(finds: list[Detection], boxes: Field) -> dict[int, Detection]:
     """The find for each true box, one to one, at an intersection over union of 0.5 or more."""
     found = np.array([each.box for each in finds]).reshape(-1, 1, 4)
     sides = np.minimum(found[..., 2:], boxes[:, 2:]) - np.maximum(found[..., :2], boxes[:, :2])
@@ -41,7 +41,7 @@ def matches(finds: list[Located], boxes: Field) -> dict[int, Located]:
     return {int(true): finds[find] for find, true in pairs if close[find, true]}
 
 
-def needs_retake(finds: list[Located]) -> bool:
+def needs_retake(finds: list[Detection]) -> bool:
     return not finds or any(retake_reason(each, LIMITS) for each in finds)
 
 

@@ -28,13 +28,13 @@ from pvedge.backends.rechecking import doubtful_scores
 from pvedge.bench import time_interleaved
 from pvedge.bench.machine import Machine
 from pvedge.bench.protocol import RUNS
-from pvedge.calibration.candidates import Candidate, amended, make_candidate
-from pvedge.calibration.cases import spread
-from pvedge.calibration.gate import run_gate
-from pvedge.calibration.int8 import to_int8
-from pvedge.calibration.trial import Setup, Trial, open_trial
+from pvedge.deploy.candidates import Candidate, amended, make_candidate
+from pvedge.deploy.cases import spread
+from pvedge.deploy.gate import run_gate
+from pvedge.deploy.quantisation.int8 import to_int8
+from pvedge.deploy.trial import Setup, Trial, open_trial
 from pvedge.locating.crops import View
-from pvedge.modelfile import Model, load_model, save_model
+from pvedge.model import Model, load_model, save_model
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
 from pvedge.networks.classifier import restore_classifier
 from pvedge.networks.hardware import choose_device, device_name

@@ -16,16 +16,16 @@ from typing import Any
 import click
 
 import pvedge
+from pvedge._internal.files import atomic_write
 from pvedge.bench.protocol import RUNS
 from pvedge.bench.published import RTX_3060
 from pvedge.cli.output import note, print_table
-from pvedge.datasets import open_dataset
+from pvedge.data import open_dataset
 from pvedge.evaluation.metrics import Metrics
-from pvedge.files import atomic_write
-from pvedge.modelfile import load_model
-from pvedge.modelfile.training import Settings
+from pvedge.evaluation.statistics import compare, holm
+from pvedge.model import load_model
+from pvedge.model.training import Settings
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
-from pvedge.statistics import compare, holm
 
 PUBLISHED = json.loads(Path(__file__).with_name("paper_figures.json").read_bytes())
 TITLES = {"pv_test": "Test set", "pillqc": "Transfer set, without dirt"}

@@ -21,8 +21,8 @@ from torchvision import transforms
 import pvedge
 from benchmarks.drawn_products import products
 from benchmarks.measuring import Job, medians_ms, peak_mb, run_python
-from pvedge.drawing import Light, tablet_photo, tray_photo
 from pvedge.networks.catalogue import IMAGENET
+from pvedge.synthetic import Light, tablet_photo, tray_photo
 
 
 def paper_recipe() -> Callable[[Image.Image], object]:

@@ -10,8 +10,8 @@ import click
 import simplejpeg
 
 from benchmarks.measuring import medians_ms
+from pvedge._internal.parallel import core_limit
 from pvedge.imaging import Window, open_photo, read_image
-from pvedge.parallel import core_limit
 
 Jobs = dict[str, Callable[[], object]]
 

@@ -26,9 +26,9 @@ from PIL import Image
 
 import pvedge
 from pvedge.bench import time_interleaved
-from pvedge.drawing import PRODUCTS, tablet_photo
 from pvedge.imaging import Pixels
 from pvedge.station.drift import DriftWatch
+from pvedge.synthetic import PRODUCTS, tablet_photo
 
 Figures = dict[str, Any]
 

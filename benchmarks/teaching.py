@@ -20,8 +20,8 @@ import pvedge
 from benchmarks.drawn_products import RIG_TABLE, TABLES, RealProduct, products
 from benchmarks.measuring import peak_mb, seconds
 from pvedge.bench import time_interleaved
-from pvedge.drawing import DEFECTS
-from pvedge.statistics import auroc
+from pvedge.evaluation.statistics import auroc
+from pvedge.synthetic import DEFECTS
 
 DRAWS = 5
 PEAK_TOLERANCE = 0.03

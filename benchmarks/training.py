@@ -20,12 +20,12 @@ from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
 from pvedge import evaluate
+from pvedge._internal.parallel import usable_cores
 from pvedge.backends import open_backend
 from pvedge.imaging import find_photos, open_photo
 from pvedge.locating import Locator
-from pvedge.locating.crops import View, sight
-from pvedge.modelfile import load_model
-from pvedge.parallel import usable_cores
+from pvedge.locating.crops import View, find_rois
+from pvedge.model import load_model
 from pvedge.training import train
 
 
@@ -47,9 +47,9 @@ def largest_drift(path: Path, photos: list[Path], threads: int) -> float:
     locator = Locator(model.locator, threads=threads)
     graph, eager = (open_backend(model, name, threads=threads) for name in ("onnxruntime", "torch"))
     crops = (
-        sighting.crop(photo, model.manifest.geometry)[None]
+        roi.crop(photo, model.manifest.geometry)[None]
         for photo in map(open_photo, photos)
-        for sighting in sight(photo, locator, View())
+        for roi in find_rois(photo, locator, View())
     )
     return max(float(abs(graph.run(crop).score - eager.run(crop).score)[0]) for crop in crops)
 

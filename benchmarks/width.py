@@ -14,7 +14,7 @@ import click
 import pvedge
 from benchmarks.measuring import run_python, seconds
 from pvedge.demo import run_demo
-from pvedge.drawing import PRODUCTS, Light, tablet_photo, tray_photo
+from pvedge.synthetic import PRODUCTS, Light, tablet_photo, tray_photo
 
 _PRODUCT, _LIGHT = PRODUCTS["oval"], Light(noise_levels=3)
 _SIZES = {1.2: (1280, 960), 12: (4032, 3024), 200: (16320, 12240)}

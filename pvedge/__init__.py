@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 from pvedge.errors import PvedgeError
 
 if TYPE_CHECKING:
-    from pvedge.annotation import annotate as annotate
-    from pvedge.benchmarking import benchmark as benchmark
-    from pvedge.description import describe as describe
+    from pvedge.bench.api import benchmark as benchmark
+    from pvedge.deploy.export import export_model as export_model
+    from pvedge.deploy.optimize import optimize_model as optimize_model
     from pvedge.evaluation import choose_threshold as choose_threshold
     from pvedge.evaluation import evaluate as evaluate
     from pvedge.evaluation import write_predictions as write_predictions
-    from pvedge.export import export_model as export_model
+    from pvedge.evaluation.report import write_report as write_report
     from pvedge.imaging import Frame as Frame
     from pvedge.imaging import read_image as read_image
     from pvedge.inspector import Inspector as Inspector
     from pvedge.locating.api import locate as locate
-    from pvedge.optimize import optimize_model as optimize_model
-    from pvedge.report import write_report as write_report
-    from pvedge.results import Result as Result
-    from pvedge.results import Tablet as Tablet
+    from pvedge.results.annotation import annotate as annotate
+    from pvedge.results.description import describe as describe
+    from pvedge.results.result import Result as Result
+    from pvedge.results.result import Tablet as Tablet
     from pvedge.station.log import InspectionLog as InspectionLog
     from pvedge.station.records import Record as Record
     from pvedge.station.station import Station as Station
@@ -41,24 +41,24 @@ _HOMES = {
     "InspectionLog": "station.log",
     "Inspector": "inspector",
     "Record": "station.records",
-    "Result": "results",
+    "Result": "results.result",
     "Station": "station.station",
-    "Tablet": "results",
-    "annotate": "annotation",
-    "benchmark": "benchmarking",
+    "Tablet": "results.result",
+    "annotate": "results.annotation",
+    "benchmark": "bench.api",
     "choose_threshold": "evaluation",
-    "describe": "description",
+    "describe": "results.description",
     "evaluate": "evaluation",
-    "export_model": "export",
+    "export_model": "deploy.export",
     "import_checkpoint": "training",
     "locate": "locating.api",
-    "optimize_model": "optimize",
+    "optimize_model": "deploy.optimize",
     "read_image": "imaging",
     "screen": "teaching",
     "teach": "teaching",
     "train": "training",
     "write_predictions": "evaluation",
-    "write_report": "report",
+    "write_report": "evaluation.report",
 }
 
 __all__ = ["PvedgeError", *_HOMES]

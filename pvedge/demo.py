@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pvedge.annotation import save_picture, saving_pictures
-from pvedge.drawing import DEFECTS, PRODUCTS, Scene, tablet_photo, tray_photo
+from pvedge._internal.files import StrPath, check_writable
+from pvedge._internal.parallel import ordered_map
+from pvedge._internal.progress import track
 from pvedge.evaluation import evaluate
-from pvedge.files import StrPath, check_writable
+from pvedge.evaluation.report import write_report
 from pvedge.inspector import Inspector
-from pvedge.parallel import ordered_map
-from pvedge.progress import track
-from pvedge.report import write_report
-from pvedge.results import Result
+from pvedge.results.annotation import save_picture, saving_pictures
+from pvedge.results.result import Result
+from pvedge.synthetic import DEFECTS, PRODUCTS, Scene, tablet_photo, tray_photo
 from pvedge.teaching import Lesson, teach
 
 _PRODUCT = PRODUCTS["caplet"]

@@ -1,8 +1,38 @@
-"""The errors that pvedge raises. Each message is one line that names the cause and the cure."""
+"""What can go wrong: the causes of a verdict other than `normal`, and the errors that pvedge raises.
+
+Each message is one line that names the cause and the cure.
+"""
 
 from importlib.util import find_spec
+from typing import Literal, NamedTuple
 
-from pvedge.causes import PictureCause
+TabletCause = Literal["damage", "shape", "size", "colour", "other_product", "fragment"]
+"""Something is wrong with the tablet: the verdict is `defective` or `review`."""
+
+PictureCause = Literal[
+    "unreadable",
+    "no_tablet",
+    "unexplained_object",
+    "cut",
+    "overlap",
+    "light",
+    "focus",
+    "scale",
+    "count",
+    "repeated_frame",
+    "deadline",
+    "fault",
+]
+"""The tablet could not be judged: the verdict is `retake`."""
+
+Cause = TabletCause | PictureCause
+
+
+class Problem(NamedTuple):
+    """A cause, and the same in a technician's words."""
+
+    cause: Cause
+    reason: str
 
 
 class PvedgeError(Exception):

@@ -8,22 +8,22 @@ from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
+from pvedge._internal.files import StrPath
+from pvedge._internal.parallel import core_limit, ordered_map, sharing_cores, spread
 from pvedge.backends import BackendInfo, load_for_backend
-from pvedge.decision import Decision, worst
 from pvedge.errors import PhotoError, PvedgeError
-from pvedge.files import StrPath
 from pvedge.imaging import Box, Photo, Source, open_photo
 from pvedge.imaging.naming import source_name
 from pvedge.imaging.sources import Sources, each_source
-from pvedge.judging.baseline_range import operating_range_of
-from pvedge.judging.rules import Rules
-from pvedge.judging.scorer import Scored, Scorer
 from pvedge.locating import Locator
 from pvedge.locating.appearance import appearance
-from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
-from pvedge.modelfile import Model
-from pvedge.parallel import core_limit, ordered_map, sharing_cores, spread
-from pvedge.results import Result, Tablet
+from pvedge.locating.crops import NO_TABLET, Roi, View, find_rois
+from pvedge.model import Model
+from pvedge.results.decision import Decision, worst
+from pvedge.results.judging.baseline_range import operating_range_of
+from pvedge.results.judging.rules import Rules
+from pvedge.results.judging.scorer import Scored, Scorer
+from pvedge.results.result import Result, Tablet
 
 _BATCH = 8  # Larger batches are no faster on a CPU, and a tray's memory would grow with its count.
 
@@ -150,34 +150,34 @@ class Inspector:
         self.close()
 
     def _judge_photo(self, photo: Photo, view: View, clock: _Stopwatch) -> tuple[Tablet, ...]:
-        sightings = clock.lap("locate", sight(photo, self._locator, view))
+        rois = clock.lap("locate", find_rois(photo, self._locator, view))
         # Even batches share the cores fairly. They never depend on the cores, so neither does a score.
-        count = math.ceil(len(sightings) / _BATCH)
-        cuts = [len(sightings) * number // count for number in range(count)]
-        batches = [sightings[start:stop] for start, stop in pairwise([*cuts, None])]
+        count = math.ceil(len(rois) / _BATCH)
+        cuts = [len(rois) * number // count for number in range(count)]
+        batches = [rois[start:stop] for start, stop in pairwise([*cuts, None])]
         judged = spread(partial(self._score_batch, photo), batches)
         clock.lap_shared([own_clock for _, own_clock in judged])
         scored = [each for batch, _ in judged for each in batch]
         return tuple(map(self._tablet, scored, self._rules.decide(scored)))
 
-    def _score_batch(self, photo: Photo, batch: list[Sighting]) -> tuple[list[Scored], _Stopwatch]:
+    def _score_batch(self, photo: Photo, batch: list[Roi]) -> tuple[list[Scored], _Stopwatch]:
         clock = _Stopwatch()
         crops = clock.lap("crop", [self._scorer.crop(photo, each) for each in batch])
         return clock.lap("score", self._scorer.score(crops)), clock
 
     def _tablet(self, scored: Scored, decision: Decision) -> Tablet:
-        manifest, sighting, probabilities = self.manifest, scored.inputs.sighting, None
+        manifest, roi, probabilities = self.manifest, scored.inputs.roi, None
         if scored.probabilities is not None and math.isfinite(scored.score):
             probabilities = dict(zip(manifest.labels, scored.probabilities.tolist(), strict=True))
         return Tablet(
-            box=sighting.box,
+            box=roi.box,
             score=_if_finite(scored.score),
             **decision._asdict(),
             probabilities=probabilities,
-            window=sighting.window(manifest.geometry),
+            window=roi.window(manifest.geometry),
             heat=scored.heat,
-            outline=sighting.located.outline if sighting.located else None,
-            appearance=appearance(sighting, scored.inputs.crop, manifest.limits),
+            outline=roi.detection.outline if roi.detection else None,
+            appearance=appearance(roi, scored.inputs.crop, manifest.limits),
             anomaly_score=_if_finite(scored.anomaly_score),
         )
 

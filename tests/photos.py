@@ -3,7 +3,7 @@
 import io
 from dataclasses import replace
 
-from pvedge.drawing import PRODUCTS, tablet_photo, tray_photo
+from pvedge.synthetic import PRODUCTS, tablet_photo, tray_photo
 
 PRODUCT = PRODUCTS["oval"]
 LENGTH_PX = 130

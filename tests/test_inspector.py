@@ -12,10 +12,10 @@ import pytest
 from PIL import Image, ImageFilter, ImageOps, ImageSequence
 
 from pvedge import Frame, Inspector, PvedgeError
-from pvedge.drawing import draw_surface
+from pvedge._internal.parallel import core_limit
 from pvedge.errors import BackendError
-from pvedge.modelfile import SelfTest, Thresholds, load_model, save_model
-from pvedge.parallel import core_limit
+from pvedge.model import SelfTest, Thresholds, load_model, save_model
+from pvedge.synthetic import draw_surface
 from tests.photos import photo, tray
 
 
@@ -95,8 +95,8 @@ def test_a_declared_tablet_shows_its_score_even_in_a_retake(inspector):
 
 def test_a_model_of_located_tablets_keeps_its_framing_in_a_declared_box(inspector):
     image = photo(4, "stain").image
-    located = scores(inspector.inspect(image))
-    assert scores(inspector.inspect(image, cropped=True)) == pytest.approx(located, abs=0.1)
+    detection = scores(inspector.inspect(image))
+    assert scores(inspector.inspect(image, cropped=True)) == pytest.approx(detection, abs=0.1)
 
 
 @pytest.mark.parametrize("count", [2, 12])

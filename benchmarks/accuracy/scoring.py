@@ -12,9 +12,9 @@ import pvedge
 from benchmarks.accuracy.degradations import SWEEP
 from benchmarks.accuracy.look_alikes import look_alikes
 from benchmarks.accuracy.sets import Data, some
+from pvedge._internal.parallel import ordered_map
+from pvedge.evaluation.statistics import auroc
 from pvedge.imaging import Source
-from pvedge.parallel import ordered_map
-from pvedge.statistics import auroc
 
 _GOOD_PHOTOS_EDITED = 6
 

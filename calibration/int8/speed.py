@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from calibration.int8.study import record
+from pvedge._internal.parallel import usable_cores
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.bench import time_interleaved
-from pvedge.modelfile import load_model
-from pvedge.parallel import usable_cores
+from pvedge.model import load_model
 
 
 def main() -> None:

@@ -16,10 +16,10 @@ import onnxruntime
 import pvedge
 from calibration.int8.study import record
 from calibration.int8.subjects import STUDENT, TEACHER, capsules, model_path
+from pvedge._internal.parallel import usable_cores
 from pvedge.backends import open_backend
 from pvedge.bench import time_interleaved
-from pvedge.modelfile import load_model
-from pvedge.parallel import usable_cores
+from pvedge.model import load_model
 
 
 def speeds(teacher: Path, student: Path) -> dict:

@@ -15,14 +15,14 @@ import numpy as np
 
 from calibration.int8.subjects import MODELS, Photos, capsules, drawn, model_path
 from pvedge.backends import open_backend
-from pvedge.calibration.candidates import Candidate, make_candidate
-from pvedge.calibration.cases import Cases, spread
-from pvedge.calibration.gate import DRIFT_BOUNDS, agreement, run_gate
-from pvedge.calibration.int8 import to_int8
-from pvedge.calibration.trial import Setup, open_trial
+from pvedge.deploy.candidates import Candidate, make_candidate
+from pvedge.deploy.cases import Cases, spread
+from pvedge.deploy.gate import DRIFT_BOUNDS, agreement, run_gate
+from pvedge.deploy.quantisation.int8 import to_int8
+from pvedge.deploy.trial import Setup, open_trial
+from pvedge.evaluation.statistics import auroc
 from pvedge.locating.crops import View
-from pvedge.modelfile import load_model
-from pvedge.statistics import auroc
+from pvedge.model import load_model
 
 RESULTS = Path(__file__).with_name("results.json")
 

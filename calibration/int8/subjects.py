@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import pvedge
-from pvedge.drawing import DEFECTS, PRODUCTS, tablet_photo
 from pvedge.imaging import Box
+from pvedge.synthetic import DEFECTS, PRODUCTS, tablet_photo
 
 TEACHER, STUDENT, TAUGHT = "efficientnetv2_s", "edge", "taught"
 

@@ -14,8 +14,8 @@ from scipy.special import expit, logit, ndtr
 
 from pvedge.cli.output import print_table
 from pvedge.evaluation.operating_point import Targets, UnprovenError
-from pvedge.modelfile import PAPER_THRESHOLDS
-from pvedge.statistics import Counts
+from pvedge.evaluation.statistics import Counts
+from pvedge.model import PAPER_THRESHOLDS
 
 RATE, CONFIDENCE = 0.9, 0.95
 TABLETS = (30, 100, 300)

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 import pvedge
 from export.android.toolchain import as_jar, check_installed, compile_dex, compile_java, fetch, run
-from pvedge.export.android import RESOURCES
+from pvedge.deploy.targets.android import RESOURCES
 
 BUILD = Path(__file__).parents[2] / "android-demo" / "build"
 NAMESPACE = "org.pvedge.app"

@@ -8,9 +8,9 @@ import msgspec
 from msgspec.structs import replace as changed
 
 from export.android.vector_folder import Case, Folder
-from pvedge.calibration.candidates import amended
-from pvedge.judging.baseline_range import _MOST_VARIETY, operating_range_of
-from pvedge.modelfile import Model
+from pvedge.deploy.candidates import amended
+from pvedge.model import Model
+from pvedge.results.judging.baseline_range import _MOST_VARIETY, operating_range_of
 
 
 def range_vectors(name: str, model: Model, folder: Folder) -> Iterator[Case]:

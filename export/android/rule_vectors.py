@@ -10,19 +10,19 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from export.android.vector_folder import Case, Folder
-from pvedge.calibration.candidates import amended
+from pvedge.deploy.candidates import amended
 from pvedge.imaging import Window
-from pvedge.judging.rules import Rules
-from pvedge.judging.scorer import Crops, Scored
-from pvedge.judging.tablet import _EDGE_FROM, _LOCAL_SHARE, _OTHER_SHAPE, _WHOLE_LEAD
-from pvedge.locating.crops import Sighting
-from pvedge.locating.located import Located
+from pvedge.locating.crops import Roi
+from pvedge.locating.detection import Detection
 from pvedge.locating.measures import _LEAST_CHROMA_LEVELS, embedded_measures_graph
 from pvedge.locating.neighbours import _GROUP_JUMP, _OUTLINE_ERROR_PX, LEAST_SIZE_TOLERANCE
-from pvedge.modelfile import Geometry, Manifest, Model, Thresholds
-from pvedge.modelfile.manifest import Detector
-from pvedge.modelfile.model import DetectorGraph, SelfTest
-from pvedge.modelfile.operating_range import Bounds, OperatingRange
+from pvedge.model import Geometry, Manifest, Model, Thresholds
+from pvedge.model.manifest import Detector
+from pvedge.model.model import DetectorGraph, SelfTest
+from pvedge.model.operating_range import Bounds, OperatingRange
+from pvedge.results.judging.rules import Rules
+from pvedge.results.judging.scorer import Crops, Scored
+from pvedge.results.judging.tablet import _EDGE_FROM, _LOCAL_SHARE, _OTHER_SHAPE, _WHOLE_LEAD
 
 # Several of these lie halfway between two printed figures, where languages round differently.
 THRESHOLDS = Thresholds(defective=0.615, review=0.375, origin="a reference vector")
@@ -100,13 +100,13 @@ def _photo(rules: Rules, tablets: Sequence[Scored]) -> list[Case]:
 
 def _inputs(tablet: Scored, manifest: Manifest) -> Case:
     def heat(cells: np.ndarray, geometry: Geometry) -> Case:
-        return {"window": astuple(sighting.window(geometry)), "cells": cells}
+        return {"window": astuple(roi.window(geometry)), "cells": cells}
 
-    sighting, anomaly = tablet.inputs.sighting, None
+    roi, anomaly = tablet.inputs.roi, None
     if manifest.detector:
         anomaly = {"score": tablet.anomaly_score, "heat": heat(tablet.anomaly_heat, DETECTOR.geometry)}
     return {
-        "located": sighting.located,
+        "located": roi.detection,
         "measures": tablet.inputs.measures,
         "score": tablet.score,
         "heat": heat(tablet.heat, manifest.geometry),
@@ -129,14 +129,14 @@ def _heat(peak: float, hot_cells: int = 1, start: int = 0) -> np.ndarray:
     return np.roll(cells, start).reshape(_GRID)
 
 
-def _oval(length_px: float = 130, x: float = 200, y: float = 150, angle_deg: float = 0) -> Located:
+def _oval(length_px: float = 130, x: float = 200, y: float = 150, angle_deg: float = 0) -> Detection:
     """A sound picture of a whole tablet."""
     turns = np.linspace(0, 2 * np.pi, 8, endpoint=False)
     points = (np.cos(turns) + 0.6j * np.sin(turns)) * length_px / 2 * np.exp(1j * math.radians(angle_deg))
     outline = np.stack([x + points.real, y + points.imag], axis=1).astype(np.float32)
     box = tuple(map(round, np.concatenate([outline.min(axis=0), outline.max(axis=0)]).tolist()))
     window = Window(x, y, length_px, 0.6 * length_px, angle_deg)
-    return Located(box, outline, window, 1, 0, cut=False, sharpness=1e6, brightness=1, blown_out=0)
+    return Detection(box, outline, window, 1, 0, cut=False, sharpness=1e6, brightness=1, blown_out=0)
 
 
 class _Tablets:
@@ -158,7 +158,7 @@ class _Tablets:
         limits, rng = self._manifest.operating_range or RANGE, random.Random(0)
 
         def row(*lengths_px: float) -> list[Scored]:
-            return [self._tablet(located=_oval(px, x=300 * place)) for place, px in enumerate(lengths_px)]
+            return [self._tablet(detection=_oval(px, x=300 * place)) for place, px in enumerate(lengths_px)]
 
         for sign, hair in product((1, -1), (_HAIR, -_HAIR)):
             odd = 130 * math.exp(sign * limits.size_tolerance + hair)
@@ -169,26 +169,26 @@ class _Tablets:
         for hair, count in product((_HAIR, -_HAIR), (4, 5)):  # Two groups, each of which agrees with itself.
             yield row(*[130] * 4, *[130 * math.exp(_GROUP_JUMP * limits.size_tolerance + hair)] * count)
         for fault in ({"cut": True}, {"fragment": 1}):
-            yield [*row(130), self._tablet(located=replace(_oval(200), **fault))]
-        yield [*row(130), self._tablet(located=_oval(200), elongation=3)]
+            yield [*row(130), self._tablet(detection=replace(_oval(200), **fault))]
+        yield [*row(130), self._tablet(detection=_oval(200), elongation=3)]
         for count in range(2, 12):
             places = [(rng.choice((90, 125, 130, 180)), *rng.sample(range(999), 2)) for _ in range(count)]
-            yield [self._tablet(rng.choice(_SCORES), located=_oval(*place)) for place in places]
+            yield [self._tablet(rng.choice(_SCORES), detection=_oval(*place)) for place in places]
 
     def _tablet(
         self,
         score: float = 0.1,
         *,
-        located: Located | None = None,
+        detection: Detection | None = None,
         heat: np.ndarray | None = None,
         anomaly: float = 0.1,
         anomaly_heat: np.ndarray | None = None,
         likeliest: int = 1,
         **measures: float,
     ) -> Scored:
-        manifest, located = self._manifest, located or _oval()
+        manifest, detection = self._manifest, detection or _oval()
         measures = _GOOD | measures if manifest.operating_range else {}
-        inputs = Crops(Sighting(located.box, located, declared=False), np.zeros(0), None, measures)
+        inputs = Crops(Roi(detection.box, detection, declared=False), np.zeros(0), None, measures)
         heat = _heat(score) if heat is None else heat
         probabilities = np.float32(np.arange(len(manifest.labels)) == likeliest) if manifest.labels else None
         anomalies = anomaly, _heat(anomaly, start=7) if anomaly_heat is None else anomaly_heat
@@ -196,10 +196,10 @@ class _Tablets:
 
     def _at_the_limits(self) -> Iterator[Scored]:
         scores = 0.0, *_around(THRESHOLDS.review), *_around(THRESHOLDS.defective), math.inf, -math.inf
-        for located, score in product(self._located_at_the_limits(), scores):
-            yield self._tablet(score, located=located)
+        for detection, score in product(self._located_at_the_limits(), scores):
+            yield self._tablet(score, detection=detection)
 
-    def _located_at_the_limits(self) -> Iterator[Located]:
+    def _located_at_the_limits(self) -> Iterator[Detection]:
         limits, good = self._manifest.limits, _oval()
         edges = {
             "confidence": limits.min_confidence,
@@ -238,17 +238,17 @@ class _Tablets:
 
     def _by_place(self) -> Iterator[Scored]:
         for cell, angle_deg in product(range(math.prod(_GRID)), (0, 35)):
-            located, heat = _oval(angle_deg=angle_deg), _heat(0.9, start=cell)
-            yield self._tablet(0.9, located=located, heat=heat)
+            detection, heat = _oval(angle_deg=angle_deg), _heat(0.9, start=cell)
+            yield self._tablet(0.9, detection=detection, heat=heat)
             if self._manifest.detector:
-                yield self._tablet(located=located, anomaly=0.9, anomaly_heat=heat)
+                yield self._tablet(detection=detection, anomaly=0.9, anomaly_heat=heat)
         for score, anomaly in product(_SCORES, repeat=2):
             yield self._tablet(score, heat=np.float32([[score]]), anomaly=anomaly)
         # This heat peaks at the window's middle, which is moved towards the outline's tip.
         for hair in (_HAIR, -_HAIR) if self._manifest.detector else ():
             oval, heat = _oval(), np.float32([[0], [0.9], [0]])
             window = replace(oval.window, cx=oval.window.cx + (_EDGE_FROM + hair) * oval.length_px / 2)
-            yield self._tablet(located=replace(oval, window=window), anomaly=0.9, anomaly_heat=heat)
+            yield self._tablet(detection=replace(oval, window=window), anomaly=0.9, anomaly_heat=heat)
 
     def _at_the_bounds(self) -> Iterator[Scored]:
         for measures, score, table in product(_measures_at_the_bounds(), _SCORES[::2], ({}, _OTHER_TABLE)):
@@ -256,12 +256,12 @@ class _Tablets:
 
     def _with_several_faults(self) -> Iterator[Scored]:
         """Which fault is named first."""
-        rng, located = random.Random(0), [*self._located_at_the_limits(), *[_oval()] * 60]
+        rng, detection = random.Random(0), [*self._located_at_the_limits(), *[_oval()] * 60]
         faults = [each for each in _measures_at_the_bounds() if all(map(math.isfinite, each.values()))]
         for _ in range(400):
             measures = {name: value for each in rng.sample(faults, 6) for name, value in each.items()}
             score, anomaly = rng.choices(_SCORES, (3, 1, 1), k=2)
-            yield self._tablet(score, located=rng.choice(located), anomaly=anomaly, **measures)
+            yield self._tablet(score, detection=rng.choice(detection), anomaly=anomaly, **measures)
 
 
 def _measures_at_the_bounds() -> Iterator[dict[str, float]]:

@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image
 
 from pvedge.imaging import Pixels
-from pvedge.locating.located import Located
-from pvedge.modelfile import Model, save_model
+from pvedge.locating.detection import Detection
+from pvedge.model import Model, save_model
 
 Case = dict[str, object]
 
@@ -44,7 +44,7 @@ class Folder:
 
 def _plain(value: object) -> object:
     """Numbers that are not finite become text, since JSON has none."""
-    if isinstance(value, Located):
+    if isinstance(value, Detection):
         return _plain(asdict(value) | {"window": astuple(value.window)})
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())

@@ -19,12 +19,12 @@ import pvedge
 from export.android.range_vectors import range_vectors
 from export.android.rule_vectors import rule_vectors
 from export.android.vector_folder import Case, Folder
-from pvedge.calibration.candidates import amended
+from pvedge.deploy.candidates import amended
 from pvedge.imaging import Photo, Window, find_photos, open_photo
-from pvedge.judging.scorer import Scorer
 from pvedge.locating import Locator
-from pvedge.locating.crops import Sighting, View, sight
-from pvedge.modelfile import Geometry, Model, Thresholds, load_model
+from pvedge.locating.crops import Roi, View, find_rois
+from pvedge.model import Geometry, Model, Thresholds, load_model
+from pvedge.results.judging.scorer import Scorer
 
 THRESHOLD_GAP = 0.002
 FRAMINGS = (
@@ -43,13 +43,13 @@ def write_vectors(models: Sequence[Path], photos: Sequence[Path], output: Path) 
     first, copies = next(iter(loaded.values())), list(map(folder.copy, photos))
     runs = [_run(name, copies, folder) for name in loaded]
     photo = open_photo(photos[0])
-    sighting = sight(photo, Locator(first.locator), View())[0]
+    roi = find_rois(photo, Locator(first.locator), View())[0]
     vectors = {
         "runs": runs,
         "thresholds": [edge for run in runs for edge in _edges(loaded[run["model"]], run, folder)],
         "rules": list(rule_vectors(first, folder)),
         "ranges": [case for name, model in loaded.items() for case in range_vectors(name, model, folder)],
-        "framings": {"photo": copies[0], "cases": list(_framings(photo, sighting, folder))},
+        "framings": {"photo": copies[0], "cases": list(_framings(photo, roi, folder))},
         "sampling": _sampling(folder),
     }
     folder.write(vectors)
@@ -62,8 +62,8 @@ def _run(name: str, photos: Sequence[str], folder: Folder) -> dict:
 
     def tablets(path: Path, result: pvedge.Result) -> Iterator[Case]:
         photo = open_photo(path)
-        for tablet, sighting in zip(result.tablets, sight(photo, locator, View()), strict=True):
-            inputs = scorer.crop(photo, sighting)
+        for tablet, roi in zip(result.tablets, find_rois(photo, locator, View()), strict=True):
+            inputs = scorer.crop(photo, roi)
             crop = folder.picture(inputs.crop)
             yield tablet.to_json() | {"crop": crop, "measures": inputs.measures, "heat": tablet.heat}
 
@@ -92,10 +92,10 @@ def _edges(model: Model, run: dict, folder: Folder) -> Iterator[dict]:
             yield _run(folder.model(amended(model, thresholds=thresholds)), [photo], folder)
 
 
-def _framings(photo: Photo, sighting: Sighting, folder: Folder) -> Iterator[Case]:
+def _framings(photo: Photo, roi: Roi, folder: Folder) -> Iterator[Case]:
     for geometry in FRAMINGS:
-        crop = folder.picture(sighting.crop(photo, geometry))
-        yield {"geometry": msgspec.to_builtins(geometry), "tablet": sighting.located, "crop": crop}
+        crop = folder.picture(roi.crop(photo, geometry))
+        yield {"geometry": msgspec.to_builtins(geometry), "tablet": roi.detection, "crop": crop}
 
 
 def _sampling(folder: Folder) -> Case:

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from export.locator.backdrops import SIDE_PX
-from pvedge import drawing
-from pvedge.drawing import Placement, Sprite
-from pvedge.drawing.fields import Rng
+from pvedge import synthetic
+from pvedge.synthetic import Placement, Sprite
+from pvedge.synthetic.fields import Rng
 
 
 def arrange(products: list[list[Sprite]], length_px: float, squash: float, rng: Rng) -> list[Placement]:
@@ -26,7 +26,7 @@ def arrange(products: list[list[Sprite]], length_px: float, squash: float, rng: 
     overhang = length_px * rng.choice([0, 0, 0.1, 0.6])
     area = (-overhang, -overhang, SIDE_PX + overhang, SIDE_PX + overhang)
     gap_px = length_px * rng.choice([0, 0.04, -0.03, -0.12], p=[0.5, 0.2, 0.2, 0.1])
-    placed = drawing.scatter(loose, area, rng, touching=rng.choice([0, 0.5, 1]), gap_px=gap_px)
+    placed = synthetic.scatter(loose, area, rng, touching=rng.choice([0, 0.5, 1]), gap_px=gap_px)
     return [piece for each in placed for piece in _snapped(each, broken / 3, rng)]
 
 
@@ -54,17 +54,19 @@ def _in_rows(faces: list[Sprite], length_px: float, count: int, broken: float, r
 def _worn(sprite: Sprite, broken: float, length_px: float, rng: Rng) -> Sprite:
     if rng.random() < broken:
         if rng.random() < 0.4 and length_px > 32:
-            return drawing.crumb(sprite, rng, rng.uniform(0.25, 0.8))
-        piece = drawing.split(sprite, rng, rng.uniform(-0.25, 0.2) * rng.integers(2))[0]
+            return synthetic.crumb(sprite, rng, rng.uniform(0.25, 0.8))
+        piece = synthetic.split(sprite, rng, rng.uniform(-0.25, 0.2) * rng.integers(2))[0]
         return _quarter(piece, rng) if rng.random() < 0.2 else piece
     if rng.random() < 0.18:
-        return drawing.damage(sprite, str(rng.choice(["chip", *drawing.DEFECTS])), rng, rng.uniform(0.6, 1.6))
+        return synthetic.damage(
+            sprite, str(rng.choice(["chip", *synthetic.DEFECTS])), rng, rng.uniform(0.6, 1.6)
+        )
     return sprite
 
 
 def _quarter(half: Sprite, rng: Rng) -> Sprite:
     turned = replace(half, rgba=np.ascontiguousarray(half.rgba.swapaxes(0, 1)))
-    return drawing.split(turned, rng)[0]
+    return synthetic.split(turned, rng)[0]
 
 
 def _snapped(placement: Placement, chance: float, rng: Rng) -> list[Placement]:
@@ -72,7 +74,7 @@ def _snapped(placement: Placement, chance: float, rng: Rng) -> list[Placement]:
     if placement.sprite.defect or rng.random() >= chance:
         return [placement]
     x, y = placement.matrix[:, 0] * placement.sprite.length_px * rng.uniform(0.03, 0.1)
-    pieces = drawing.split(placement.sprite, rng, rng.uniform(-0.15, 0.15))
+    pieces = synthetic.split(placement.sprite, rng, rng.uniform(-0.15, 0.15))
     return [
         replace(placement, sprite=piece, x=placement.x + side * x, y=placement.y + side * y)
         for side, piece in zip((-1, 1), pieces, strict=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
-from pvedge.drawing import SURFACES, draw_surface
-from pvedge.drawing.fields import Colour, Field, Rng, noise, random_colour, tint, to_bytes
 from pvedge.imaging import Photo, Window, open_photo
+from pvedge.synthetic import SURFACES, draw_surface
+from pvedge.synthetic.fields import Colour, Field, Rng, noise, random_colour, tint, to_bytes
 
 SIDE_PX = 384
 

@@ -10,7 +10,7 @@ from PIL import Image
 from export.locator.examples import Example, Target
 from export.locator.networks import FINEST_BLUR_PX, SIZES_PX, STRIDE
 from export.locator.sizes import PATCH_PX, PATCH_SPAN
-from pvedge.drawing.fields import Bytes, Field, Rng
+from pvedge.synthetic.fields import Bytes, Field, Rng
 
 PICTURE_PX = 160
 _CELLS = (np.arange(PICTURE_PX // STRIDE, dtype=np.float32) + 0.5) * STRIDE

@@ -6,8 +6,8 @@ import math
 import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
-from pvedge.drawing import Light
-from pvedge.drawing.fields import Rng, noise, to_bytes
+from pvedge.synthetic import Light
+from pvedge.synthetic.fields import Rng, noise, to_bytes
 
 _SHARP_PX = 0.55  # The blur of a picture that is in focus.
 

@@ -10,10 +10,10 @@ from export.locator import backdrops, nlm
 from export.locator.arranging import arrange
 from export.locator.backdrops import SIDE_PX, Backdrop
 from export.locator.camera import develop, random_light, through_lens
-from pvedge import drawing
-from pvedge.drawing import Drawn, Light, Placement, Product, Scene, Sprite
-from pvedge.drawing.fields import Bytes, Colour, Field, Rng, grid, random_colour, to_bytes
+from pvedge import synthetic
 from pvedge.imaging import Box, find_photos, open_photo, read_image
+from pvedge.synthetic import Drawn, Light, Placement, Product, Scene, Sprite
+from pvedge.synthetic.fields import Bytes, Colour, Field, Rng, grid, random_colour, to_bytes
 
 UNKNOWN = 128
 _BEYOND_FRAME = 0.1  # Of a tablet's size: how far past the frame's edge its outline is taught to go.
@@ -68,7 +68,7 @@ class Studio:
         placed = [each for each in placed if not _overlaps(each, backdrop.boxes)]
         if placed and not len(backdrop.boxes):
             _contain(backdrop.image, placed, rng)
-        scene = drawing.compose(backdrop.image, placed, rng, light)
+        scene = synthetic.compose(backdrop.image, placed, rng, light)
         frame = (0, 0, SIDE_PX, SIDE_PX)
         if scene.tablets and length_px > 60 and rng.random() < 0.4:
             frame = _hand_crop(scene.tablets[0], rng)
@@ -79,14 +79,16 @@ class Studio:
     def _reference_picture(self) -> Example:
         """As the library published it: two faces close together, beside rulers with small numbers."""
         rgb = read_image(self._pictures[self._rng.integers(len(self._pictures))])
-        scene = drawing.compose(Image.fromarray(rgb), nlm.in_place(rgb), self._rng, Light(shadow=0, relief=0))
+        scene = synthetic.compose(
+            Image.fromarray(rgb), nlm.in_place(rgb), self._rng, Light(shadow=0, relief=0)
+        )
         return _photographed(scene, (0, 0, *scene.image.size), np.empty((0, 4)), 100, self._rng)
 
     def _product(self) -> list[Sprite]:
         rng = self._rng
         if rng.random() < 0.25:
             product = Product.random(rng)
-            return [drawing.draw_tablet(product, rng, 128, back=rng.random() < 0.4)]
+            return [synthetic.draw_tablet(product, rng, 128, back=rng.random() < 0.4)]
         # The reference pictures are dim: their white tablets are about level 170.
         gain = rng.uniform(0.95, 1.5) * rng.normal(1, 0.025, 3)
         order = rng.permutation(3) if rng.random() < 0.25 else np.arange(3)

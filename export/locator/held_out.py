@@ -9,12 +9,12 @@ import numpy as np
 
 from export.locator import nlm
 from export.locator.camera import random_light
-from pvedge import drawing
-from pvedge.drawing import Placement, Sprite
-from pvedge.drawing.fields import Field, Rng, to_bytes
+from pvedge import synthetic
+from pvedge.synthetic import Placement, Sprite
+from pvedge.synthetic.fields import Field, Rng, to_bytes
 
 SIZE = (2000, 1500)
-_SURFACES = [surface for surface in drawing.SURFACES if surface != "print"]
+_SURFACES = [surface for surface in synthetic.SURFACES if surface != "print"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +40,10 @@ def photos(data: Path, split: str, count: int) -> Iterator[Labelled]:
             sprites = [_broken(each, length_px, rng) if rng.random() < 0.3 else each for each in sprites]
         loose = [Placement(sprite, length_px, rng.uniform(0, 360)) for sprite in sprites]
         area = (0.03 * SIZE[0], 0.03 * SIZE[1], 0.97 * SIZE[0], 0.97 * SIZE[1])
-        placed = drawing.scatter(loose, area, rng, touching=rng.choice([0, 0.7]))
+        placed = synthetic.scatter(loose, area, rng, touching=rng.choice([0, 0.7]))
         light = replace(random_light(rng), tilt=rng.uniform(0, 0.2))
-        scene = drawing.compose(
-            drawing.draw_surface(str(rng.choice(_SURFACES)), SIZE, rng), placed, rng, light
+        scene = synthetic.compose(
+            synthetic.draw_surface(str(rng.choice(_SURFACES)), SIZE, rng), placed, rng, light
         )
         saved = io.BytesIO()
         scene.image.save(saved, "JPEG", quality=90)
@@ -61,5 +61,5 @@ def _broken(sprite: Sprite, length_px: float, rng: Rng) -> Sprite:
     width_px = length_px * min(sprite.rgba.shape[:2]) / sprite.length_px
     share = max(rng.uniform(0.25, 0.6), 0.01 * SIZE[0] / width_px)
     if share < 0.7 and rng.random() < 0.5:
-        return drawing.crumb(sprite, rng, share)
-    return drawing.split(sprite, rng, rng.uniform(-0.15, 0.15))[0]
+        return synthetic.crumb(sprite, rng, share)
+    return synthetic.split(sprite, rng, rng.uniform(-0.15, 0.15))[0]

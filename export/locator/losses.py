@@ -8,7 +8,7 @@ from torch.nn import functional
 from export.locator.batches import Patch, Picture
 from export.locator.examples import UNKNOWN
 from export.locator.networks import Finder, Outliner, finder_input
-from pvedge.drawing.fields import Bytes, Rng
+from pvedge.synthetic.fields import Bytes, Rng
 
 
 def as_batch(pictures: list[Bytes]) -> Tensor:

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from pvedge.drawing import Placement, Sprite
 from pvedge.imaging import read_image
+from pvedge.synthetic import Placement, Sprite
 
 _GREY = 118
 _SUPERSAMPLE = 4

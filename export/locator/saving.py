@@ -7,7 +7,7 @@ import onnx_ir
 from onnx_ir.passes.common import DeduplicateHashedInitializersPass
 from onnxscript import OnnxFunction, optimizer
 
-from pvedge.files import atomic_write
+from pvedge._internal.files import atomic_write
 
 
 def built(script: OnnxFunction, outputs: list[str], *functions: onnx.FunctionProto) -> bytes:

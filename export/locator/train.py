@@ -13,7 +13,7 @@ from export.locator.examples import Example, Studio
 from export.locator.finder_graph import guesses
 from export.locator.losses import as_batch, finder_loss, outliner_loss
 from export.locator.networks import Finder, Outliner
-from pvedge.drawing.fields import Rng
+from pvedge.synthetic.fields import Rng
 
 _POOL = 2500
 _PICTURES = 40

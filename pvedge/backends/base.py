@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.errors import BackendError
-from pvedge.modelfile import Geometry, Model
+from pvedge.model import Geometry, Model
 
 GPU_BATCH = 8
 """The most crops that a GPU backend runs at once; it splits a larger batch."""

@@ -9,11 +9,11 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from pvedge._internal.parallel import usable_cores
 from pvedge.backends.base import BackendInfo, Outputs, check_crops, closed_error, crop_shape, graph_precision
-from pvedge.backends.lanes import Lanes
+from pvedge.backends.session_pool import Lanes
 from pvedge.errors import BackendError, first_line
-from pvedge.modelfile import Model
-from pvedge.parallel import usable_cores
+from pvedge.model import Model
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"

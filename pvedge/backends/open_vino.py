@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pvedge._internal.parallel import usable_cores
 from pvedge.backends.base import BackendInfo, Outputs, check_crops, closed_error, crop_shape, graph_precision
-from pvedge.backends.lanes import Lanes
 from pvedge.backends.rechecking import doubtful_scores
 from pvedge.backends.saturation import can_saturate
+from pvedge.backends.session_pool import Lanes
 from pvedge.errors import BackendError, first_line
-from pvedge.modelfile import Model
-from pvedge.parallel import usable_cores
+from pvedge.model import Model
 
 _TELEMETRY = "openvino_telemetry"
 _NARROW_TYPES = {"bf16": "bf16", "fp16": "f16"}

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterator
 
+from pvedge._internal.files import StrPath
 from pvedge.backends.base import Backend
 from pvedge.backends.registry import BACKENDS, backend_class, needs_weights, obstacle
 from pvedge.backends.self_test import check_self_test
 from pvedge.errors import BackendError, PvedgeError
-from pvedge.files import StrPath
-from pvedge.modelfile import Model, load_model
+from pvedge.model import Model, load_model
 
 # OpenVINO and torch start more slowly than they win back on a few photos, so only `optimize` chooses them.
 AUTO_ORDER = ("tensorrt", "onnxruntime-cuda", "onnxruntime")

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pvedge.modelfile import Thresholds
+from pvedge.model import Thresholds
 
 
 def log_odds(scores: ArrayLike, surest: float) -> NDArray[np.float64]:

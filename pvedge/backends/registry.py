@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import Any, Literal
 
 from pvedge.errors import BackendError, PvedgeError, first_line, require_extra
-from pvedge.modelfile import Model
-from pvedge.modelfile.manifest import Precision
+from pvedge.model import Model
+from pvedge.model.manifest import Precision
 from pvedge.networks import NO_WEIGHTS, TORCH_MODULES
 
 Int8Recipe = Literal["cpu", "tensorrt"]

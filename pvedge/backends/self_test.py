@@ -4,7 +4,7 @@ import numpy as np
 
 from pvedge.backends.base import Backend
 from pvedge.errors import BackendError, ModelError
-from pvedge.modelfile import Model
+from pvedge.model import Model
 
 SELF_TEST_TOLERANCE = {"fp32": 0.001, "fp16": 0.02, "bf16": 0.05, "int8": 0.05}
 

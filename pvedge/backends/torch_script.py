@@ -2,7 +2,7 @@
 
 from pvedge.backends.base import crop_shape
 from pvedge.backends.torch_runner import Forward, TorchRunner
-from pvedge.modelfile import Model
+from pvedge.model import Model
 from pvedge.networks.hardware import choose_device
 from pvedge.networks.torchscript import frozen_module, lite_crop_shape, load_lite
 

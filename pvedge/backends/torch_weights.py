@@ -5,7 +5,7 @@ import torch
 from pvedge.backends.base import crop_shape, graph_precision
 from pvedge.backends.torch_cuda import Replays, in_half
 from pvedge.backends.torch_runner import Forward, TorchRunner
-from pvedge.modelfile import Model
+from pvedge.model import Model
 from pvedge.networks.hardware import choose_device
 from pvedge.networks.scorer import restore_scorer
 

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from pvedge.files import StrPath
+from pvedge._internal.files import StrPath
 
 
 def footprint(model: StrPath, backend: str, threads: int) -> dict[str, float | None]:

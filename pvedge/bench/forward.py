@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from pvedge._internal.parallel import usable_cores
 from pvedge.backends import open_backend
 from pvedge.bench.footprint import footprint
 from pvedge.bench.protocol import Protocol
 from pvedge.bench.timing import Timing
 from pvedge.bench.weight import weigh
 from pvedge.errors import PvedgeError
-from pvedge.modelfile import Model
-from pvedge.parallel import usable_cores
+from pvedge.model import Model
 
 
 def time_forward(

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pvedge.modelfile import library_versions
-from pvedge.parallel import usable_cores
+from pvedge._internal.parallel import usable_cores
+from pvedge.model import library_versions
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
+from pvedge._internal.parallel import usable_cores
+from pvedge._internal.progress import track
 from pvedge.bench.protocol import Latency, Protocol
 from pvedge.bench.timing import Timing
 from pvedge.errors import PvedgeError
 from pvedge.inspector import Inspector
 from pvedge.locating.crops import View
-from pvedge.modelfile import Model
-from pvedge.parallel import usable_cores
-from pvedge.progress import track
+from pvedge.model import Model
 
 
 @dataclass(frozen=True)

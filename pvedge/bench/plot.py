@@ -7,8 +7,8 @@ from importlib.resources import files
 import jinja2
 import numpy as np
 
+from pvedge._internal.files import StrPath, atomic_write
 from pvedge.bench.timing import Benchmark
-from pvedge.files import StrPath, atomic_write
 
 _PLOT_PX = 560
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from pvedge._internal.progress import progress_bar
 from pvedge.errors import PvedgeError
-from pvedge.progress import progress_bar
 
 K = TypeVar("K")
 

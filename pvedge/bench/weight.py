@@ -5,7 +5,7 @@ import math
 import onnx
 
 from pvedge.backends.onnx_runtime import open_session
-from pvedge.modelfile import Model
+from pvedge.model import Model
 
 _PRODUCTS = ("Conv", "Gemm", "MatMul")
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
+from pvedge._internal.files import check_output
+from pvedge._internal.spreadsheet import write_csv
 from pvedge.bench import Benchmark
 from pvedge.bench.protocol import RUNS, WARMUP
 from pvedge.cli import options
 from pvedge.cli.output import counted, note, print_json, print_table
 from pvedge.errors import BackendError, PvedgeError
-from pvedge.files import check_output
-from pvedge.spreadsheet import write_csv
 
 # By field: its heading and its number of decimals.
 _SPEED = {
@@ -68,7 +68,7 @@ def bench(model: Path | None, as_json: bool, csv: Path | None, plot: Path | None
 
     Without a MODEL or --arch, it times a model that it teaches from drawn tablets.
     """
-    from pvedge.benchmarking import benchmark
+    from pvedge.bench.api import benchmark
 
     for output, suffix in ((csv, ".csv"), (plot, ".svg")):
         if output:

@@ -8,15 +8,15 @@ from typing import Any
 import click
 
 from pvedge import evaluation
+from pvedge._internal.files import check_output
 from pvedge.cli import options
 from pvedge.cli.output import counted, note, print_facts, print_json, print_table, printable
-from pvedge.datasets.samples import SPLITS
+from pvedge.data.samples import SPLITS
 from pvedge.errors import PvedgeError
 from pvedge.evaluation import Evaluation, Run, tables
 from pvedge.evaluation.answer import Answer
 from pvedge.evaluation.source import EVERY_SPLIT
 from pvedge.evaluation.tablets import CONFIDENCE
-from pvedge.files import check_output
 
 _NAMED_AT_MOST = 10
 
@@ -87,7 +87,7 @@ def _write(result: Evaluation, report: Path | None, predictions: Path | None) ->
         evaluation.write_predictions(result, predictions)
         note(f"Wrote {predictions}.")
     if report:
-        from pvedge.report import write_report
+        from pvedge.evaluation.report import write_report
 
         write_report(result, report, progress=True)
         note(f"Wrote {report}.")

@@ -8,7 +8,8 @@ import msgspec
 
 from pvedge.cli import options
 from pvedge.cli.output import note, print_facts, print_json
-from pvedge.export import TARGETS, export_model
+from pvedge.deploy.export import export_model
+from pvedge.deploy.targets import TARGETS
 
 
 @click.command()

@@ -13,7 +13,7 @@ from pvedge.cli.output import print_facts, print_json
 @options.as_json
 def info(model: Path | None, as_json: bool) -> None:
     """Show what a model holds, and which backends work here."""
-    from pvedge.description import describe
+    from pvedge.results.description import describe
 
     description = describe(model)
     if as_json:

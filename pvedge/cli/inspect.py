@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pvedge._internal.progress import track
 from pvedge.cli import options
 from pvedge.cli.output import coloured, counted, note, print_json, printable, writing_to_file
-from pvedge.decision import WORST_FIRST, Verdict, worst
 from pvedge.imaging import Box, find_photos
 from pvedge.inspector import Inspector
-from pvedge.progress import track
-from pvedge.results import Result, Tablet
+from pvedge.results.decision import WORST_FIRST, Verdict, worst
+from pvedge.results.result import Result, Tablet
 
 if TYPE_CHECKING:
     from pvedge.station.records import LoggedTablet, Record
@@ -54,7 +54,7 @@ def inspect(
             paths, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth
         )
         if annotate:
-            from pvedge.annotation import saving_pictures
+            from pvedge.results.annotation import saving_pictures
 
             results = saving_pictures(results, paths, annotate, bit_depth=bit_depth, threads=threads)
         counts = print_results(track(results, "Inspecting", len(paths), show=writing_to_file()), as_json)

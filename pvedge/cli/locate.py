@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 from PIL import Image
 
-from pvedge.annotation import picture_stems, save_picture
+from pvedge._internal.files import check_outside
+from pvedge._internal.parallel import ordered_map
+from pvedge._internal.progress import track
 from pvedge.cli import options
 from pvedge.cli.output import counted, note, print_json, printable, writing_to_file
 from pvedge.errors import PhotoError
-from pvedge.files import check_outside
 from pvedge.imaging import find_photos, open_photo
 from pvedge.locating import api
-from pvedge.parallel import ordered_map
-from pvedge.progress import track
+from pvedge.results.annotation import picture_stems, save_picture
 
 
 @click.command()

@@ -9,7 +9,7 @@ import click
 from pvedge.cli import options
 from pvedge.cli.output import counted, note, print_facts, print_json, printable
 from pvedge.cli.watch import RecordTable, short_time
-from pvedge.datasets.samples import some
+from pvedge.data.samples import some
 from pvedge.station.log import Decision, InspectionLog, Summary
 from pvedge.station.pictures import picture_folder
 from pvedge.station.records import Record

@@ -7,8 +7,8 @@ import click
 
 from pvedge.cli import options
 from pvedge.cli.output import note, print_facts, print_json, print_table
-from pvedge.optimize import Entry, Optimized, optimize_model
-from pvedge.optimize.api import RUNS
+from pvedge.deploy.autotuner import Entry
+from pvedge.deploy.optimize import RUNS, Optimized, optimize_model
 
 
 @click.command()

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from pvedge._internal.files import check_writable
+from pvedge._internal.progress import track
 from pvedge.cli import options
 from pvedge.cli.output import coloured, counted, note, print_json, printable
-from pvedge.files import check_writable
 from pvedge.imaging import Box, find_photos
-from pvedge.progress import track
-from pvedge.results import Screening
+from pvedge.results.result import Screening
 
 
 @click.command()
@@ -35,7 +35,7 @@ def screen(
     Exits 1 if there is an outlier, or something could not be compared.
     """
     from pvedge import teaching
-    from pvedge.annotation import saving_pictures
+    from pvedge.results.annotation import saving_pictures
 
     paths = find_photos(photos)
     if annotate:

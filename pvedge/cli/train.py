@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from pvedge._internal.progress import waiting
 from pvedge.cli import options
 from pvedge.cli.output import note, print_facts
-from pvedge.modelfile.training import Settings
+from pvedge.model.training import Settings
 from pvedge.networks.catalogue import ARCHITECTURES
-from pvedge.progress import waiting
 
 _PAPER = Settings()
 _arch = click.option(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pvedge.evaluation.metrics import Metrics
-from pvedge.modelfile.evidence import Tally
-from pvedge.statistics import Estimate
+from pvedge.evaluation.statistics import Estimate
+from pvedge.model.evidence import Tally
 
 LOT = 10_000
 DEFECT_RATE = 0.01

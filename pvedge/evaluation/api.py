@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from pvedge.datasets import DatasetOptions, open_dataset
-from pvedge.datasets.samples import some
+from pvedge._internal.files import StrPath, check_writable
+from pvedge.data import DatasetOptions, open_dataset
+from pvedge.data.samples import some
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation.classes import Naming
 from pvedge.evaluation.groups import check_columns, choose_columns
@@ -15,7 +16,6 @@ from pvedge.evaluation.results import Evaluation
 from pvedge.evaluation.run import Run
 from pvedge.evaluation.source import Data, names
 from pvedge.evaluation.tablets import CONFIDENCE, check_confidence
-from pvedge.files import StrPath, check_writable
 from pvedge.imaging import Box
 from pvedge.locating.crops import View
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pvedge.datasets import DEFECTIVE, NORMAL
+from pvedge.data import DEFECTIVE, NORMAL
 from pvedge.evaluation.observation import Observation, joined
-from pvedge.modelfile import Manifest
-from pvedge.statistics import Confusion, Counts, Estimate, macro_f1, wilson
+from pvedge.evaluation.statistics import Confusion, Counts, Estimate, macro_f1, wilson
+from pvedge.model import Manifest
 
 _PRESENT = 0.5  # A multi-label output from which its kind of defect is named.
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from pvedge.datasets import Sample
+from pvedge.data import Sample
 from pvedge.errors import DatasetError
 from pvedge.evaluation.observation import joined
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from pvedge.decision import WORST_FIRST
 from pvedge.evaluation.observation import Observation, ranks_and_truth
-from pvedge.modelfile.evidence import Tally
-from pvedge.statistics import Counts, Estimate, auroc, wilson
+from pvedge.evaluation.statistics import Counts, Estimate, auroc, wilson
+from pvedge.model.evidence import Tally
+from pvedge.results.decision import WORST_FIRST
 
 BY_VERDICT = {
     "escape": "escapes",

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge.causes import Cause
-from pvedge.datasets import Sample
-from pvedge.decision import Verdict
-from pvedge.results import Tablet
+from pvedge.data import Sample
+from pvedge.errors import Cause
+from pvedge.results.decision import Verdict
+from pvedge.results.result import Tablet
 
 
 @dataclass(frozen=True)

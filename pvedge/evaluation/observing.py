@@ -7,19 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-from pvedge.datasets import Sample
+from pvedge._internal.files import StrPath
+from pvedge._internal.parallel import ordered_map
+from pvedge._internal.progress import track
+from pvedge.data import Sample
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.evaluation.observation import Observation
 from pvedge.evaluation.seen import mark_seen
 from pvedge.evaluation.thumbnail import thumbnail
-from pvedge.files import StrPath
 from pvedge.imaging import open_photo
 from pvedge.imaging.fingerprint import fingerprint
 from pvedge.inspector import Inspector
 from pvedge.locating.crops import View
-from pvedge.parallel import ordered_map
-from pvedge.progress import track
-from pvedge.results import Result
+from pvedge.results.result import Result
 
 _LARGE_PIXELS = 3_000_000  # From here a thumbnail costs about a tenth of decoding the photo.
 

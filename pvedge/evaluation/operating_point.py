@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.errors import PvedgeError
-from pvedge.modelfile import PAPER_THRESHOLDS, Thresholds
-from pvedge.statistics import Counts, exact_lower_bound, more_needed, proves
+from pvedge.evaluation.statistics import Counts, exact_lower_bound, more_needed, proves
+from pvedge.model import PAPER_THRESHOLDS, Thresholds
 
 PAPER_GRID = (0.30, 0.35, 0.40, 0.45, 0.50)
 FINE_GRID = tuple(step / 200 for step in range(1, 200))

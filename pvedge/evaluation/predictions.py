@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from pvedge._internal.files import StrPath
+from pvedge._internal.spreadsheet import Cell, write_csv
 from pvedge.evaluation.observation import joined
 from pvedge.evaluation.results import Evaluation
 from pvedge.evaluation.run import Run
-from pvedge.files import StrPath
-from pvedge.spreadsheet import Cell, write_csv
 
 _HEADER = (
     "model",

@@ -8,10 +8,10 @@ import msgspec
 
 from pvedge.errors import ModelError
 from pvedge.evaluation.run import Run
-from pvedge.modelfile import Model, library_versions, load_model, save_model
-from pvedge.modelfile.evidence import Evidence
-from pvedge.modelfile.training import Figure
-from pvedge.statistics import Estimate
+from pvedge.evaluation.statistics import Estimate
+from pvedge.model import Model, library_versions, load_model, save_model
+from pvedge.model.evidence import Evidence
+from pvedge.model.training import Figure
 
 
 def reload(path: str, digest: str) -> Model:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pvedge.errors import PvedgeError
 from pvedge.evaluation.metrics import BY_VERDICT, TITLES, Metrics
+from pvedge.evaluation.statistics import more_needed
 from pvedge.evaluation.tablets import Tablets, prove
-from pvedge.statistics import more_needed
 
 _FORM = re.compile(r"\s*([a-z][a-z12_ -]*?)\s*([<>])=?\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*")
 _LOWER_IS_BETTER = (*BY_VERDICT, "false_reject")

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from pvedge.evaluation.run import Run
-from pvedge.statistics import Comparison, compare, holm
+from pvedge.evaluation.statistics import Comparison, compare, holm
 
 DROPS = ("accuracy", "precision", "recall", "f1", "auroc")
 

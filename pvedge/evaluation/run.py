@@ -16,7 +16,7 @@ from pvedge.evaluation.observing import Setup
 from pvedge.evaluation.requirements import Check, Requirement
 from pvedge.evaluation.source import Data
 from pvedge.evaluation.tablets import Tablets
-from pvedge.modelfile import Manifest
+from pvedge.model import Manifest
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from pvedge.datasets import NORMAL
-from pvedge.datasets.tablets import is_guessed
+from pvedge.data import NORMAL
+from pvedge.data.tablets import is_guessed
 from pvedge.evaluation.observation import Observation, Seen
 from pvedge.imaging.fingerprint import find_copies
-from pvedge.modelfile import SeenImage
+from pvedge.model import SeenImage
 
 FITTED = ("trained", "taught", "calibrated")
 """The roles of photos that went into the graph. The others only chose an epoch or a threshold."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pvedge.datasets import Dataset, DatasetOptions, Sample
-from pvedge.datasets.samples import SPLITS, some
+from pvedge.data import Dataset, DatasetOptions, Sample
+from pvedge.data.samples import SPLITS, some
 from pvedge.errors import DatasetError
 
 EVERY_SPLIT = "all"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pvedge.evaluation.classes import Classes
 from pvedge.evaluation.metrics import AT_THRESHOLD, BY_VERDICT, TITLES, Metrics
 from pvedge.evaluation.results import DROPS, Evaluation, Pair
-from pvedge.statistics import Counts, Estimate
+from pvedge.evaluation.statistics import Counts, Estimate
 
 _PAPER = "The paper's metrics, at the threshold"
 

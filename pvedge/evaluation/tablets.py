@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from pvedge.datasets.splitting import linked_groups
+from pvedge.data.splitting import linked_groups
 from pvedge.errors import PvedgeError
 from pvedge.evaluation.observation import Observation
+from pvedge.evaluation.statistics import exact_upper_bound
 from pvedge.imaging.fingerprint import find_copies
-from pvedge.modelfile.evidence import Proof
-from pvedge.statistics import exact_upper_bound
+from pvedge.model.evidence import Proof
 
 CONFIDENCE = 0.95
 

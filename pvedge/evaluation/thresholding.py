@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from pvedge.datasets import DatasetOptions
+from pvedge._internal.files import StrPath, check_output
+from pvedge.data import DatasetOptions
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation.observation import ranks_and_truth
 from pvedge.evaluation.observing import Setup, listed, observe, open_inspectors
@@ -25,12 +26,11 @@ from pvedge.evaluation.recording import reload
 from pvedge.evaluation.source import Data, names
 from pvedge.evaluation.tablets import CONFIDENCE, Tablets, check_confidence
 from pvedge.evaluation.validation_photos import Photos, notes_on, open_validation, usable, validated
-from pvedge.files import StrPath, check_output
 from pvedge.imaging import Box
 from pvedge.inspector import Inspector
 from pvedge.locating.crops import View
-from pvedge.modelfile import Model, SeenImage, Thresholds, save_model
-from pvedge.modelfile.evidence import Proof
+from pvedge.model import Model, SeenImage, Thresholds, save_model
+from pvedge.model.evidence import Proof
 
 
 @dataclass(frozen=True, kw_only=True)

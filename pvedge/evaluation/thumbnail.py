@@ -6,7 +6,7 @@ import math
 from PIL import Image
 
 from pvedge.imaging import Photo, Size
-from pvedge.results import Tablet
+from pvedge.results.result import Tablet
 
 _SIDE_PX = 288
 

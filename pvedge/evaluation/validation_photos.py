@@ -4,15 +4,15 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from pvedge.datasets import DatasetOptions, Sample, open_dataset
-from pvedge.datasets.names import split_named
-from pvedge.datasets.samples import some
+from pvedge._internal.files import StrPath
+from pvedge.data import DatasetOptions, Sample, open_dataset
+from pvedge.data.names import split_named
+from pvedge.data.samples import some
 from pvedge.errors import DatasetError
 from pvedge.evaluation.observation import Observation
 from pvedge.evaluation.seen import FITTED
 from pvedge.evaluation.source import Data
-from pvedge.files import StrPath
-from pvedge.modelfile import Manifest
+from pvedge.model import Manifest
 
 Photos = Sequence[Observation]
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pvedge._internal.files import StrPath
 from pvedge.errors import PvedgeError
-from pvedge.files import StrPath
 from pvedge.imaging import formats
 
 # Files and folders that systems and tools make for themselves. Some hold thumbnails of the real photos.

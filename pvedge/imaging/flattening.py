@@ -3,12 +3,12 @@
 import numpy as np
 from PIL import Image
 
+from pvedge._internal.parallel import spread
 from pvedge.errors import PhotoError
 from pvedge.imaging.colour import conversion_for
 from pvedge.imaging.depth import filled_bits, to_8_bits
 from pvedge.imaging.formats.nclx import profile_in
 from pvedge.imaging.raster import Raster, as_pixels, band_rows
-from pvedge.parallel import spread
 
 
 def flattened(image: Image.Image, bit_depth: int | None, orientation: int = 1) -> Raster:

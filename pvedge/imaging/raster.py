@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from pvedge._internal.parallel import spread
 from pvedge.imaging.colour import Conversion
 from pvedge.imaging.geometry import Box, Pixels, Size
-from pvedge.parallel import spread
 
 BAND_PIXELS = 1 << 20
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from pvedge._internal.files import StrPath
 from pvedge.errors import PhotoError, first_line
-from pvedge.files import StrPath
 from pvedge.imaging import formats
 from pvedge.imaging.depth import check_bit_depth
 from pvedge.imaging.frames import Frame, frame_raster

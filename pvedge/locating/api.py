@@ -6,11 +6,11 @@ from typing import Any
 
 from pvedge.imaging import Photo, Pixels, Source, open_photo
 from pvedge.imaging.naming import source_name
-from pvedge.locating.crops import NO_TABLET, Sighting
-from pvedge.locating.located import Located
+from pvedge.locating.crops import NO_TABLET, Roi
+from pvedge.locating.detection import Detection
 from pvedge.locating.locator import Locator
 from pvedge.locating.quality import retake_reason
-from pvedge.modelfile import Geometry, Limits
+from pvedge.model import Geometry, Limits
 
 _LIMITS = Limits()
 _CROP_FRAMING = Geometry(width=16, height=16, framing="stretched", margin=0.1)
@@ -21,8 +21,8 @@ class Locations:
     """The tablets of one photo, in reading order, and the things that may or may not be tablets."""
 
     source: str
-    tablets: tuple[Located, ...] = ()
-    uncertain: tuple[Located, ...] = ()
+    tablets: tuple[Detection, ...] = ()
+    uncertain: tuple[Detection, ...] = ()
     reason: str | None = None
     """Why there are no tablets."""
 
@@ -49,18 +49,18 @@ def locate(source: Source, *, bit_depth: int | None = None) -> Locations:
     return Locations(source_name(source), tablets, uncertain, None if tablets else NO_TABLET)
 
 
-def cut_out(photo: Photo, tablet: Located) -> Pixels:
+def cut_out(photo: Photo, tablet: Detection) -> Pixels:
     """The tablet at the photo's own resolution, laid level, with a margin."""
-    window = Sighting(tablet.box, tablet, declared=False).window(_CROP_FRAMING)
+    window = Roi(tablet.box, tablet, declared=False).window(_CROP_FRAMING)
     return photo.sample(window, (max(round(window.width), 1), max(round(window.height), 1)))
 
 
-def remark(tablet: Located) -> str | None:
+def remark(tablet: Detection) -> str | None:
     """What would keep this tablet from being `normal`, whatever its score."""
     return retake_reason(tablet, _LIMITS) or ("fragment" if tablet.fragment > _LIMITS.max_fragment else None)
 
 
-def _to_json(tablet: Located) -> dict[str, Any]:
+def _to_json(tablet: Detection) -> dict[str, Any]:
     return {
         "box": list(tablet.box),
         "angle_deg": round(tablet.window.angle_deg, 1),

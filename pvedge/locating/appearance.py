@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pvedge.imaging import Pixels
-from pvedge.locating.crops import Sighting
-from pvedge.modelfile import Limits
-from pvedge.modelfile.baseline import Baseline, Spread
+from pvedge.locating.crops import Roi
+from pvedge.model import Limits
+from pvedge.model.baseline import Baseline, Spread
 
 
 class Appearance(NamedTuple):
@@ -20,14 +20,14 @@ class Appearance(NamedTuple):
     length_px: float
 
 
-def appearance(sighting: Sighting, crop: Pixels, limits: Limits) -> Appearance | None:
+def appearance(roi: Roi, crop: Pixels, limits: Limits) -> Appearance | None:
     """None unless this is surely a tablet, and all of it is in view."""
-    located = sighting.located
-    if located is None or located.cut or located.confidence < limits.min_confidence:
+    detection = roi.detection
+    if detection is None or detection.cut or detection.confidence < limits.min_confidence:
         return None
     height, width, _ = crop.shape
     level = float(crop[height // 4 : -height // 4 : 3, width // 4 : -width // 4 : 3].mean())
-    return Appearance(max(level, 1) / 255, max(located.sharpness, 1), located.length_px)
+    return Appearance(max(level, 1) / 255, max(detection.sharpness, 1), detection.length_px)
 
 
 def baseline_of(appearances: Iterable[Appearance | None], scores: Sequence[float]) -> Baseline | None:

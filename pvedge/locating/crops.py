@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from pvedge.causes import Problem
-from pvedge.errors import PhotoError, PvedgeError
+from pvedge.errors import PhotoError, Problem, PvedgeError
 from pvedge.imaging import Box, Photo, Pixels, Window
-from pvedge.locating.located import Located
+from pvedge.locating.detection import Detection
 from pvedge.locating.locator import Locator
 from pvedge.locating.quality import picture_problem
-from pvedge.modelfile import Geometry, Limits
+from pvedge.model import Geometry, Limits
 
 RIM_SHARE = 0.015
 """Of a fitted crop's width. The outline's error grows with the tablet's length."""
@@ -55,16 +54,16 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
-    """One tablet in a photo. In a declared box the locator may have seen nothing: `located` is then None."""
+class Roi:
+    """The region of interest of one tablet. In a declared box, `detection` is None if nothing was found."""
 
     box: Box
-    located: Located | None
+    detection: Detection | None
     declared: bool
 
     def problem(self, limits: Limits) -> Problem | None:
         """Why this picture of the tablet cannot be trusted; None if it can."""
-        return picture_problem(self.located, limits) if self.located else Problem("no_tablet", NO_TABLET)
+        return picture_problem(self.detection, limits) if self.detection else Problem("no_tablet", NO_TABLET)
 
     def retake_reason(self, limits: Limits) -> str | None:
         """The words of `problem`."""
@@ -73,17 +72,17 @@ class Sighting:
 
     def is_fragment(self, limits: Limits) -> bool:
         """Whether the outline is that of a broken piece."""
-        return self.located is not None and not self.located.fragment <= limits.max_fragment
+        return self.detection is not None and not self.detection.fragment <= limits.max_fragment
 
     def window(self, geometry: Geometry) -> Window:
         """The part of the photo that `crop` shows."""
-        if self.located is None or self._is_whole_box(geometry):
+        if self.detection is None or self._is_whole_box(geometry):
             return _box_window(self.box)
         if geometry.framing == "upright":
-            return _upright(_box_window(self.located.box), geometry)
+            return _upright(_box_window(self.detection.box), geometry)
         if geometry.framing == "fitted" and geometry.width == geometry.height:
-            return _level(_circumscribed(self.located.outline), geometry)
-        return _level(self.located.window, geometry)
+            return _level(_circumscribed(self.detection.outline), geometry)
+        return _level(self.detection.window, geometry)
 
     def crop(self, photo: Photo, geometry: Geometry) -> Pixels:
         """The graph's input for this tablet."""
@@ -98,8 +97,8 @@ class Sighting:
 
     def masked(self, pixels: Pixels, geometry: Geometry) -> Pixels:
         """The graph's input, from the `sample`."""
-        if geometry.framing == "fitted" and self.located:
-            return _blacked_out(pixels, self.window(geometry), self.located.outline)
+        if geometry.framing == "fitted" and self.detection:
+            return _blacked_out(pixels, self.window(geometry), self.detection.outline)
         return pixels
 
     def _is_whole_box(self, geometry: Geometry) -> bool:
@@ -108,17 +107,17 @@ class Sighting:
         return self.declared and geometry.framing == "upright"
 
 
-def sight(photo: Photo, locator: Locator, view: View) -> list[Sighting]:
+def find_rois(photo: Photo, locator: Locator, view: View) -> list[Roi]:
     """The tablets of `photo`, in reading order. A declared box always gives exactly one."""
     box = view.box(photo)
     if box is not None:
-        return [Sighting(box, locator.find_one(photo, box), declared=True)]
-    return [Sighting(located.box, located, declared=False) for located in locator.find(photo)]
+        return [Roi(box, locator.find_one(photo, box), declared=True)]
+    return [Roi(detection.box, detection, declared=False) for detection in locator.find(photo)]
 
 
-def upright_geometry(width: int, height: int, examples: Iterable[Sighting] = ()) -> Geometry:
+def upright_geometry(width: int, height: int, examples: Iterable[Roi] = ()) -> Geometry:
     """The geometry that frames a located tablet as the cropped `examples` frame theirs."""
-    pairs = [(_box_window(each.box), _box_window(each.located.box)) for each in examples if each.located]
+    pairs = [(_box_window(each.box), _box_window(each.detection.box)) for each in examples if each.detection]
     margins, squareness = [], []
     for picture, tablet in pairs:
         sides = [(tablet.width, picture.width), (tablet.height, picture.height)]

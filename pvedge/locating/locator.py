@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pvedge._internal.parallel import core_limit, spread
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.errors import BackendError, ModelError, PhotoError, first_line
 from pvedge.imaging import Box, Photo, Window
-from pvedge.locating.located import Located
-from pvedge.parallel import core_limit, spread
+from pvedge.locating.detection import Detection
 
 _GRAPHS = ("planner", "finder", "outliner")
 _PLAN = ["next_state", "overview", "glances", "finds", "refusal"]
@@ -41,15 +41,15 @@ class Locator:
         self._outliner = open_session(graphs["outliner"], threads=1)
         self._patch_size = tuple(self._outliner.get_inputs()[0].shape[2:0:-1])
 
-    def find(self, photo: Photo) -> list[Located]:
+    def find(self, photo: Photo) -> list[Detection]:
         """Every tablet and fragment in reading order, with the things that may be one."""
         return self._follow(photo, (0, 0, photo.width, photo.height), declared=False)
 
-    def find_one(self, photo: Photo, box: Box | None = None) -> Located | None:
+    def find_one(self, photo: Photo, box: Box | None = None) -> Detection | None:
         """The main tablet of a picture, or of a box in it, that is said to hold one. It is never `cut`."""
         return next(iter(self._follow(photo, box or (0, 0, photo.width, photo.height), declared=True)), None)
 
-    def _follow(self, photo: Photo, box: Box, *, declared: bool) -> list[Located]:
+    def _follow(self, photo: Photo, box: Box, *, declared: bool) -> list[Detection]:
         task = np.array([photo.width, photo.height, *box, declared], np.float32)
         state = answer = np.zeros(0, np.float32)
         for _ in range(_MOST_STEPS):
@@ -90,9 +90,9 @@ def _run(session: Any, outputs: list[str], **inputs: NDArray[Any]) -> list[NDArr
     return results
 
 
-def _located(find: _Floats) -> Located:
+def _located(find: _Floats) -> Detection:
     x0, y0, x1, y1, *window, confidence, fragment, cut, sharpness, brightness, blown_out = find[:15].tolist()
-    return Located(
+    return Detection(
         box=(int(x0), int(y0), int(x1), int(y1)),
         outline=find[15:].reshape(-1, 2).copy(),
         window=Window(*window),

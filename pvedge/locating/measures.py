@@ -9,7 +9,7 @@ import numpy as np
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.errors import BackendError, first_line
 from pvedge.imaging import Photo, Pixels, Window
-from pvedge.locating.located import Located
+from pvedge.locating.detection import Detection
 
 PATCH_PX = 97  # Twelve JPEG blocks, and the step to the next.
 _LEAST_CHROMA_LEVELS = 0.05
@@ -35,7 +35,7 @@ class Meter:
         self._session = open_session(graph or embedded_measures_graph(), threads=1)
         self._names = [each.name for each in self._session.get_outputs()]
 
-    def measure(self, photo: Photo, tablet: Located, crop: Pixels) -> Measures:
+    def measure(self, photo: Photo, tablet: Detection, crop: Pixels) -> Measures:
         """`crop` shows the tablet with nothing blacked out."""
         window = tablet.window
         # Centred on a pixel, so that no resampling smooths the edges of compression blocks.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge.causes import Problem
-from pvedge.locating.located import Located
+from pvedge.errors import Problem
+from pvedge.locating.detection import Detection
 
 LEAST_SIZE_TOLERANCE = 0.12
 """In the natural logarithm of length. A camera tilted by 25 degrees moves neighbours about half as far."""
@@ -17,7 +17,7 @@ _GROUP_JUMP = 1.25  # Times the tolerance.
 _MEDIANS_TOLERATED = 4
 
 
-def size_problems(tablets: Sequence[Located], tolerance: float) -> list[Problem | None]:
+def size_problems(tablets: Sequence[Detection], tolerance: float) -> list[Problem | None]:
     """For each whole tablet of one photo: whether its length disagrees with most of the others'."""
     problems = []
     for tablet, near, far in zip(tablets, _size_gaps(tablets), _group_gaps(tablets, tolerance), strict=True):
@@ -27,13 +27,13 @@ def size_problems(tablets: Sequence[Located], tolerance: float) -> list[Problem 
     return problems
 
 
-def size_tolerance(photos: Sequence[Sequence[Located]]) -> float:
+def size_tolerance(photos: Sequence[Sequence[Detection]]) -> float:
     """What the good tablets of these photos need. It is wider than the least only if sizes really vary."""
     gaps = [abs(gap) for tablets in photos if len(tablets) > 2 for gap in _size_gaps(tablets)]
     return round(max(LEAST_SIZE_TOLERANCE, _MEDIANS_TOLERATED * float(np.median(gaps or [0]))), 3)
 
 
-def _size_gaps(tablets: Sequence[Located]) -> NDArray[np.float64]:
+def _size_gaps(tablets: Sequence[Detection]) -> NDArray[np.float64]:
     """The logarithm of each tablet's length over that of a neighbour: the one whose gap is the median."""
     if len(tablets) < 2:
         return np.zeros(len(tablets))
@@ -47,7 +47,7 @@ def _size_gaps(tablets: Sequence[Located]) -> NDArray[np.float64]:
     return np.asarray(gaps[np.arange(len(tablets)), middle])
 
 
-def _group_gaps(tablets: Sequence[Located], tolerance: float) -> NDArray[np.float64]:
+def _group_gaps(tablets: Sequence[Detection], tolerance: float) -> NDArray[np.float64]:
     """As `_size_gaps`, for tablets of another size that lie together and so agree with their neighbours.
 
     Perspective changes lengths smoothly, so a jump in their order parts two sizes. The gap is 0 in the group

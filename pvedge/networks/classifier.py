@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from pvedge.errors import ModelError, PvedgeError, first_line
-from pvedge.modelfile import Model
-from pvedge.modelfile.training import Network
+from pvedge.model import Model
+from pvedge.model.training import Network
 from pvedge.networks import NO_WEIGHTS
 from pvedge.networks.catalogue import PAPER_SIDE_PX, Architecture, Normalisation, find_architecture
 from pvedge.networks.edge import EdgeNetwork

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import torch
 
+from pvedge._internal.parallel import usable_cores
 from pvedge.errors import BackendError
-from pvedge.parallel import usable_cores
 
 Precision = Literal["fp32", "bf16", "fp16"]
 

@@ -12,9 +12,9 @@ from urllib.request import urlopen
 
 import torch
 
+from pvedge._internal.files import StrPath, atomic_write
 from pvedge.errors import ModelError, first_line
-from pvedge.files import StrPath, atomic_write
-from pvedge.modelfile.training import Network
+from pvedge.model.training import Network
 from pvedge.networks.catalogue import RANDOM_START, Architecture, Normalisation, find_architecture
 from pvedge.networks.classifier import Classifier, build_backbone, input_size, last_layers, normalisation
 from pvedge.networks.weights import describe_file, load_state, read_state

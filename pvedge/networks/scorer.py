@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pvedge.modelfile import Model
+from pvedge.model import Model
 from pvedge.networks.catalogue import find_architecture
 from pvedge.networks.classifier import Classifier, restore_classifier
 

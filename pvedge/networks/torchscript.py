@@ -16,7 +16,7 @@ from torch.jit._trace import trace
 from torch.jit.mobile import _load_for_lite_interpreter
 
 from pvedge.errors import ModelError, first_line
-from pvedge.modelfile import Model
+from pvedge.model import Model
 from pvedge.networks.scorer import restore_scorer
 
 _CROP_SHAPE = "crop_shape.json"

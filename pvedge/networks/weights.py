@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from pvedge._internal.files import StrPath
 from pvedge.errors import ModelError
-from pvedge.files import StrPath
 
 State = dict[str, Tensor]
 

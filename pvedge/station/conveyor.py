@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 
+from pvedge._internal.parallel import core_limit
 from pvedge.errors import BackendError, PvedgeError
-from pvedge.parallel import core_limit
 from pvedge.station.judge import Finding
 from pvedge.station.parts import Part
 from pvedge.station.records import Event, Record

@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
+from pvedge._internal.files import StrPath, check_writable
 from pvedge.errors import LogError, first_line
-from pvedge.files import StrPath, check_writable
 from pvedge.station.records import RECORD_COLUMNS, LoggedTablet, Record
 
 SCHEMA_VERSION = 2

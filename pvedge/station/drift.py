@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pvedge.locating.appearance import Appearance, baseline_of
-from pvedge.modelfile.baseline import Baseline, Spread
-from pvedge.results import Tablet
+from pvedge.model.baseline import Baseline, Spread
+from pvedge.results.result import Tablet
 from pvedge.station.records import Event
 
 WINDOW_PARTS = 64

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from pvedge.causes import PictureCause
-from pvedge.errors import PhotoError, PvedgeError, first_line
+from pvedge.errors import PhotoError, PictureCause, PvedgeError, first_line
 from pvedge.imaging import open_photo
 from pvedge.imaging.depth import check_bit_depth
 from pvedge.inspector import Inspector
 from pvedge.locating.crops import View
-from pvedge.results import Result
+from pvedge.results.result import Result
 from pvedge.station.parts import Content, Part, Unreadable
 from pvedge.station.pictures import picture_of
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pvedge.files import StrPath
+from pvedge._internal.files import StrPath
 from pvedge.station.database import log_errors, open_log, transaction
 
 

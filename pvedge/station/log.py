@@ -8,11 +8,10 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, Literal
 
-from pvedge.causes import Cause
-from pvedge.decision import WORST_FIRST, Verdict
-from pvedge.errors import PvedgeError
-from pvedge.files import StrPath, check_output
-from pvedge.spreadsheet import Cell, write_csv
+from pvedge._internal.files import StrPath, check_output
+from pvedge._internal.spreadsheet import Cell, write_csv
+from pvedge.errors import Cause, PvedgeError
+from pvedge.results.decision import WORST_FIRST, Verdict
 from pvedge.station.database import (
     log_errors,
     log_files,

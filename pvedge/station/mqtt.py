@@ -12,8 +12,8 @@ from typing import Any
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from pvedge._internal.files import StrPath
 from pvedge.errors import LogError, first_line
-from pvedge.files import StrPath
 from pvedge.station.broker import Broker
 from pvedge.station.outbox import Outbox
 from pvedge.station.records import Event

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pvedge.files import StrPath
+from pvedge._internal.files import StrPath
 from pvedge.station.database import log_errors, open_log, row_record
 from pvedge.station.records import RECORD_COLUMNS
 

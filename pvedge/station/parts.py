@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pvedge._internal.files import StrPath
 from pvedge.errors import PhotoError
-from pvedge.files import StrPath
 from pvedge.imaging import Frame, Source, read_image
 from pvedge.imaging.reading import file_bytes
 from pvedge.station.known_files import FileMark

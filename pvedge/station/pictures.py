@@ -12,10 +12,10 @@ from pathlib import Path
 import simplejpeg
 from PIL import Image
 
-from pvedge.decision import Verdict
+from pvedge._internal.files import StrPath
 from pvedge.errors import PhotoError
-from pvedge.files import StrPath
 from pvedge.imaging import formats, read_image
+from pvedge.results.decision import Verdict
 from pvedge.station.metadata import bare_jpeg, bare_png
 from pvedge.station.parts import Content, Unreadable
 

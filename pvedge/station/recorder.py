@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from pvedge.decision import WORST_FIRST, Verdict
 from pvedge.errors import BackendError
-from pvedge.results import Result
+from pvedge.results.decision import WORST_FIRST, Verdict
+from pvedge.results.result import Result
 from pvedge.station.clock import ClockWatch
 from pvedge.station.conveyor import Job, WithdrawnError
 from pvedge.station.drift import DriftWatch

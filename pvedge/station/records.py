@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from pvedge.causes import Cause
-from pvedge.decision import Verdict
+from pvedge.errors import Cause
 from pvedge.imaging import Box
-from pvedge.results import Result, Tablet
+from pvedge.results.decision import Verdict
+from pvedge.results.result import Result, Tablet
 
 EventKind = Literal[
     "started",

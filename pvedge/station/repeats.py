@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pvedge.results import Tablet
+from pvedge.results.result import Tablet
 
 
 class Fingerprint(NamedTuple):

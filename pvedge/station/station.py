@@ -10,13 +10,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pvedge._internal.files import StrPath, check_output
+from pvedge._internal.parallel import usable_cores
 from pvedge.errors import PvedgeError
-from pvedge.files import StrPath, check_output
 from pvedge.imaging import Box, Source
 from pvedge.imaging.naming import source_name
 from pvedge.inspector import Inspector
 from pvedge.locating.crops import View
-from pvedge.parallel import usable_cores
 from pvedge.station.broker import Broker
 from pvedge.station.conveyor import Conveyor
 from pvedge.station.database import claimed_log

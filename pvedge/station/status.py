@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pvedge.decision import Verdict
+from pvedge.results.decision import Verdict
 from pvedge.station.records import timestamp
 
 State = Literal["running", "source_lost", "stopped", "failed"]

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
+from pvedge._internal.files import StrPath
 from pvedge.errors import LogError
-from pvedge.files import StrPath
-from pvedge.modelfile.baseline import Baseline
+from pvedge.model.baseline import Baseline
 from pvedge.station.database import log_errors, log_files, open_log, record_row, storable, transaction
 from pvedge.station.known_files import FileMark
 from pvedge.station.records import RECORD_COLUMNS, Event, Record

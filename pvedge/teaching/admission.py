@@ -7,12 +7,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from statistics import median
 
-from pvedge.datasets import NORMAL, DatasetOptions
-from pvedge.datasets.layout import unknown_classes
-from pvedge.datasets.names import Vocabulary
-from pvedge.datasets.samples import some
+from pvedge._internal.files import shared_depth
+from pvedge.data import NORMAL, DatasetOptions
+from pvedge.data.layout import unknown_classes
+from pvedge.data.names import Vocabulary
+from pvedge.data.samples import some
 from pvedge.errors import DatasetError
-from pvedge.files import shared_depth
 from pvedge.imaging import Source
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.teaching.batch import LIMITS, Shot, Specimen
@@ -119,7 +119,7 @@ def _usable(shots: Sequence[Shot]) -> tuple[list[Specimen], LeftOut]:
             left_out.append((shot.name, f"a copy of {repeats[shot].name}"))
         else:
             for each in shot.specimens:
-                if fault := each.fault or (each.sighting.is_fragment(LIMITS) and "a broken piece"):
+                if fault := each.fault or (each.roi.is_fragment(LIMITS) and "a broken piece"):
                     left_out.append((each.name, fault))
                 else:
                     specimens.append(each)

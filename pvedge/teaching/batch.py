@@ -9,17 +9,17 @@ from itertools import groupby
 
 import numpy as np
 
-from pvedge.datasets import Sample
+from pvedge._internal.parallel import core_limit, ordered_map
+from pvedge._internal.progress import track
+from pvedge.data import Sample
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.imaging import Photo, Pixels, Source
 from pvedge.imaging.fingerprint import fingerprint
 from pvedge.imaging.naming import open_hashed, source_name
-from pvedge.locating import Located, Locator
-from pvedge.locating.crops import NO_TABLET, Sighting, View, sight
+from pvedge.locating import Detection, Locator
+from pvedge.locating.crops import NO_TABLET, Roi, View, find_rois
 from pvedge.locating.measures import Measures, Meter
-from pvedge.modelfile import Geometry, Limits
-from pvedge.parallel import core_limit, ordered_map
-from pvedge.progress import track
+from pvedge.model import Geometry, Limits
 
 LIMITS = Limits()
 MOST_TABLETS = 5000
@@ -36,7 +36,7 @@ class Specimen:
     """One tablet of the batch. One that is too poorly photographed to compare has a `fault`."""
 
     name: str
-    sighting: Sighting
+    roi: Roi
     crop: Pixels
     fault: str | None
     place: tuple[float, float]
@@ -48,7 +48,7 @@ class Specimen:
     @property
     def whole(self) -> bool:
         """Whether it is well photographed, and no broken piece."""
-        return not (self.fault or self.sighting.is_fragment(LIMITS))
+        return not (self.fault or self.roi.is_fragment(LIMITS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,30 +69,30 @@ class _Look:
     source: Source | Sample
     photo: Photo
     sha256: str
-    sightings: list[Sighting]
+    rois: list[Roi]
 
     def whole_sizes(self) -> list[tuple[float, float]]:
         """The length and width of each whole, well photographed tablet."""
         return [
-            (each.located.window.width, each.located.window.height)
-            for each in self.sightings
-            if each.located and not (each.retake_reason(LIMITS) or each.is_fragment(LIMITS))
+            (each.detection.window.width, each.detection.window.height)
+            for each in self.rois
+            if each.detection and not (each.retake_reason(LIMITS) or each.is_fragment(LIMITS))
         ]
 
     def shot(self, name: str, geometry: Geometry, meter: Meter) -> Shot:
-        def specimen(number: int, sighting: Sighting) -> Specimen:
-            pixels, located = sighting.sample(self.photo, geometry), sighting.located
+        def specimen(number: int, roi: Roi) -> Specimen:
+            pixels, detection = roi.sample(self.photo, geometry), roi.detection
             return Specimen(
-                name if len(self.sightings) == 1 else f"{name} #{number} at {list(sighting.box)}",
-                sighting,
-                sighting.masked(pixels, geometry),
-                sighting.retake_reason(LIMITS),
-                (sighting.box[0] / self.photo.width, sighting.box[1] / self.photo.height),
-                meter.measure(self.photo, located, pixels) if located else {},
+                name if len(self.rois) == 1 else f"{name} #{number} at {list(roi.box)}",
+                roi,
+                roi.masked(pixels, geometry),
+                roi.retake_reason(LIMITS),
+                (roi.box[0] / self.photo.width, roi.box[1] / self.photo.height),
+                meter.measure(self.photo, detection, pixels) if detection else {},
                 self.source,
             )
 
-        specimens = tuple(specimen(*each) for each in enumerate(self.sightings, 1))
+        specimens = tuple(specimen(*each) for each in enumerate(self.rois, 1))
         return Shot(name, specimens, None if specimens else NO_TABLET, self.sha256, fingerprint(self.photo))
 
 
@@ -149,7 +149,7 @@ class Gatherer:
 
     def _look(self, source: Source | Sample, locator: Locator) -> _Look:
         photo, sha256 = self.open(source)
-        return _Look(source, photo, sha256, sight(photo, locator, self.view))
+        return _Look(source, photo, sha256, find_rois(photo, locator, self.view))
 
 
 def whole_tablets(shots: Sequence[Shot]) -> list[Specimen]:
@@ -162,9 +162,9 @@ def by_photo(tablets: Sequence[Specimen]) -> list[list[Specimen]]:
     return [list(group) for _, group in groupby(tablets, lambda each: id(each.source))]
 
 
-def located(tablets: Sequence[Specimen]) -> list[Located]:
+def detection(tablets: Sequence[Specimen]) -> list[Detection]:
     """What the locator saw of whole tablets."""
-    return [each.sighting.located for each in tablets if each.sighting.located]
+    return [each.roi.detection for each in tablets if each.roi.detection]
 
 
 def _name(source: Source | Sample, index: int) -> str:

@@ -8,12 +8,12 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from pvedge._internal.spacing import evenly
 from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
-from pvedge.datasets import Sample
-from pvedge.modelfile import Model
-from pvedge.modelfile.manifest import Detector
-from pvedge.modelfile.model import DetectorGraph
-from pvedge.spacing import evenly
+from pvedge.data import Sample
+from pvedge.model import Model
+from pvedge.model.manifest import Detector
+from pvedge.model.model import DetectorGraph
 from pvedge.teaching.bank import Bank
 from pvedge.teaching.batch import Gatherer, Specimen, whole_tablets
 from pvedge.teaching.features import extract

@@ -8,10 +8,10 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
+from pvedge._internal.parallel import ordered_map
+from pvedge._internal.progress import track
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.imaging import Pixels
-from pvedge.parallel import ordered_map
-from pvedge.progress import track
 from pvedge.teaching.views import views
 
 Floats = NDArray[np.float32]

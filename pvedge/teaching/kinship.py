@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pvedge.imaging.fingerprint import find_copies
 from pvedge.locating.neighbours import size_problems, size_tolerance
-from pvedge.teaching.batch import Shot, Specimen, by_photo, located
+from pvedge.teaching.batch import Shot, Specimen, by_photo, detection
 from pvedge.teaching.features import mean_colour
 
 _SHAPE_RATIO = 1.3  # Of length over width. A camera tilted by 30 degrees changes it by 1.15.
@@ -35,7 +35,7 @@ def kinship(specimens: Sequence[Specimen]) -> Kinship:
     """Compare whole tablets by what both faces of one product share."""
     if not specimens:
         return Kinship({}, mixed_shapes=False, two_colours=False)
-    windows = [each.window for each in located(specimens)]
+    windows = [each.window for each in detection(specimens)]
     shapes = _unusual(np.log([[each.width / each.height] for each in windows]), np.log(_SHAPE_RATIO))
     means = np.array([mean_colour(each.crop) for each in specimens])
     shares = means / means.sum(axis=1, keepdims=True)
@@ -69,11 +69,11 @@ def originals(shots: Sequence[Shot]) -> dict[Shot, Shot]:
 
 def _odd_sizes(specimens: Sequence[Specimen]) -> dict[Specimen, str]:
     photos = by_photo(specimens)
-    tolerance = size_tolerance(list(map(located, photos)))
+    tolerance = size_tolerance(list(map(detection, photos)))
     return {
         each: problem.reason
         for photo in photos
-        for each, problem in zip(photo, size_problems(located(photo), tolerance), strict=True)
+        for each, problem in zip(photo, size_problems(detection(photo), tolerance), strict=True)
         if problem
     }
 

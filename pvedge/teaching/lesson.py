@@ -9,21 +9,21 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from pvedge.datasets import NORMAL
+from pvedge._internal.files import StrPath, check_writable
+from pvedge._internal.spacing import evenly
+from pvedge.data import NORMAL
 from pvedge.errors import PvedgeError
-from pvedge.files import StrPath, check_writable
 from pvedge.imaging import Box, Source
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating.appearance import appearance, baseline_of
 from pvedge.locating.crops import View
-from pvedge.modelfile import (
+from pvedge.model import (
     Manifest,
     Model,
     SeenImage,
     save_model,
 )
-from pvedge.modelfile.teaching import Teaching
-from pvedge.spacing import evenly
+from pvedge.model.teaching import Teaching
 from pvedge.teaching.admission import admit, check_count, good_sources
 from pvedge.teaching.bank import Bank
 from pvedge.teaching.batch import LIMITS, Gatherer, Shot, Specimen, whole_tablets
@@ -103,7 +103,7 @@ def teach(
         defective_caught=len(trial.seen) - len(trial.missed),
     )
     seen = (*_seen(shots), *trial.seen)
-    looks = (appearance(each.sighting, each.crop, LIMITS) for each in compress(specimens, kept))
+    looks = (appearance(each.roi, each.crop, LIMITS) for each in compress(specimens, kept))
     baseline = baseline_of(looks, teaching.good_scores)
     manifest = msgspec.structs.replace(
         model.manifest, thresholds=trial.thresholds, teaching=teaching, baseline=baseline, seen=seen

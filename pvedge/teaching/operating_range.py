@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import msgspec
 
+from pvedge._internal.parallel import ordered_map
+from pvedge._internal.spacing import evenly
 from pvedge.locating.measures import embedded_measures_graph
 from pvedge.locating.neighbours import size_tolerance
-from pvedge.modelfile import Model
-from pvedge.parallel import ordered_map
-from pvedge.spacing import evenly
-from pvedge.teaching.batch import Gatherer, Specimen, by_photo, located
+from pvedge.model import Model
+from pvedge.teaching.batch import Gatherer, Specimen, by_photo, detection
 from pvedge.teaching.probes import Probe
 from pvedge.teaching.range_fitting import fit_range
 from pvedge.teaching.range_trial import GOOD_PROBES, REAL_DEFECTS, try_degradations
@@ -34,7 +34,7 @@ def with_operating_range(
 
     def cut(tablets: Sequence[Specimen]) -> list[Probe]:
         photo = gatherer.open(tablets[0].source)[0]
-        return [Probe.cut(photo, each.sighting, geometries) for each in tablets]
+        return [Probe.cut(photo, each.roi, geometries) for each in tablets]
 
     def probes(tablets: Sequence[Specimen], most: int) -> list[Probe]:
         photos = ordered_map(cut, by_photo(evenly(tablets, most)), gatherer.threads)
@@ -47,7 +47,7 @@ def with_operating_range(
         gatherer.threads,
         gatherer.progress,
     )
-    tolerance = size_tolerance(list(map(located, by_photo(good))))
+    tolerance = size_tolerance(list(map(detection, by_photo(good))))
     limits = fit_range([each.measures for each in good], trial, geometries[-1], tolerance)
     manifest = msgspec.structs.replace(manifest, operating_range=limits)
     return replace(model, manifest=manifest, measures=embedded_measures_graph())

@@ -9,7 +9,7 @@ import numpy as np
 from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
 from pvedge.imaging import Pixels
 from pvedge.locating import embedded_graphs
-from pvedge.modelfile import Geometry, Manifest, Model, SelfTest, Thresholds, library_versions
+from pvedge.model import Geometry, Manifest, Model, SelfTest, Thresholds, library_versions
 from pvedge.teaching.batch import LIMITS
 
 

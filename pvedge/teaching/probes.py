@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from pvedge.drawing import damage_in_picture
 from pvedge.imaging import Box, Photo, Window
-from pvedge.locating.crops import Sighting
-from pvedge.modelfile import Geometry
+from pvedge.locating.crops import Roi
+from pvedge.model import Geometry
+from pvedge.synthetic import damage_in_picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,33 +18,31 @@ class Probe:
     """A small picture of one located tablet."""
 
     image: Image.Image
-    sighting: Sighting
+    roi: Roi
     """In pixels of `image`."""
     step_px: int = 1
     """How many pixels of the photo one of `image` spans."""
 
     @classmethod
-    def cut(cls, photo: Photo, sighting: Sighting, geometries: Sequence[Geometry]) -> "Probe":
+    def cut(cls, photo: Photo, roi: Roi, geometries: Sequence[Geometry]) -> "Probe":
         """All that these crops show of the photo, at no more than twice their resolution."""
-        windows = [sighting.window(each) for each in geometries]
+        windows = [roi.window(each) for each in geometries]
         steps = (
             min(w.width / g.width, w.height / g.height) for w, g in zip(windows, geometries, strict=True)
         )
         step = max(int(min(steps)), 1)
         x0, y0, x1, y1 = box = _box_around(windows, photo)
         image = Image.fromarray(photo.squash((x1 - x0, y1 - y0), box)).reduce(step)
-        return cls(image, _moved(sighting, (x0, y0), 1 / step, image), step)
+        return cls(image, _moved(roi, (x0, y0), 1 / step, image), step)
 
     def shrunk(self, share: float) -> "Probe":
         width, height = (max(round(share * side), 1) for side in self.image.size)
         image = self.image.resize((width, height), Image.Resampling.LANCZOS)
-        return replace(
-            self, image=image, sighting=_moved(self.sighting, (0, 0), width / self.image.width, image)
-        )
+        return replace(self, image=image, roi=_moved(self.roi, (0, 0), width / self.image.width, image))
 
     def damaged(self, kind: str, severity: float, seed: int) -> "Probe":
-        assert self.sighting.located is not None
-        outline, rng = self.sighting.located.outline, np.random.default_rng(seed)
+        assert self.roi.detection is not None
+        outline, rng = self.roi.detection.outline, np.random.default_rng(seed)
         pixels = damage_in_picture(np.asarray(self.image), outline, kind, rng, severity)
         return replace(self, image=Image.fromarray(pixels))
 
@@ -60,20 +58,20 @@ def _box_around(windows: Sequence[Window], photo: Photo) -> Box:
     return x0, y0, x1, y1
 
 
-def _moved(sighting: Sighting, origin: tuple[int, int], scale: float, image: Image.Image) -> Sighting:
+def _moved(roi: Roi, origin: tuple[int, int], scale: float, image: Image.Image) -> Roi:
     def box(before: Box) -> Box:
         corners = ((np.reshape(before, (2, 2)) - origin) * scale).round().clip(0, image.size)
         x0, y0, x1, y1 = corners.astype(int).ravel().tolist()
         return x0, y0, x1, y1
 
-    located = sighting.located
-    assert located is not None
-    window = located.window
+    detection = roi.detection
+    assert detection is not None
+    window = detection.window
     cx, cy = (scale * np.subtract((window.cx, window.cy), origin)).tolist()
-    located = replace(
-        located,
-        box=box(located.box),
-        outline=(scale * (located.outline - origin)).astype(np.float32),
+    detection = replace(
+        detection,
+        box=box(detection.box),
+        outline=(scale * (detection.outline - origin)).astype(np.float32),
         window=Window(cx, cy, scale * window.width, scale * window.height, window.angle_deg),
     )
-    return replace(sighting, box=box(sighting.box), located=located)
+    return replace(roi, box=box(roi.box), detection=detection)

@@ -7,8 +7,8 @@ from itertools import compress
 import numpy as np
 
 from pvedge.locating.measures import Measures, is_mono
-from pvedge.modelfile import Geometry
-from pvedge.modelfile.operating_range import Bounds, OperatingRange
+from pvedge.model import Geometry
+from pvedge.model.operating_range import Bounds, OperatingRange
 from pvedge.teaching.range_trial import RangeTrial
 
 # The least reach of each bound from the median, in natural logarithms: the tablets of one photo agree more

@@ -7,15 +7,15 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from pvedge.decision import Verdict
-from pvedge.drawing import DEFECTS
+from pvedge._internal.parallel import ordered_map
+from pvedge._internal.progress import track
 from pvedge.imaging import open_photo
-from pvedge.judging.rules import Rules
-from pvedge.judging.scorer import Scorer
 from pvedge.locating.measures import Measures
-from pvedge.modelfile import Model
-from pvedge.parallel import ordered_map
-from pvedge.progress import track
+from pvedge.model import Model
+from pvedge.results.decision import Verdict
+from pvedge.results.judging.rules import Rules
+from pvedge.results.judging.scorer import Scorer
+from pvedge.synthetic import DEFECTS
 from pvedge.teaching.degradations import DEGRADATIONS, Degradation
 from pvedge.teaching.probes import Probe
 
@@ -69,7 +69,7 @@ class _Judge:
     rules: Rules
 
     def __call__(self, probe: Probe) -> tuple[Verdict, Measures]:
-        inputs = self.scorer.crop(open_photo(np.asarray(probe.image)), probe.sighting)
+        inputs = self.scorer.crop(open_photo(np.asarray(probe.image)), probe.roi)
         return self.rules.decide_one(self.scorer.score([inputs])[0]).verdict, inputs.measures
 
     def faintest_caught(self, probe: Probe, kind: str, seed: int) -> Probe | None:

@@ -9,7 +9,7 @@ from pvedge.errors import DatasetError
 from pvedge.imaging import Box
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating.crops import View
-from pvedge.results import ScreenedTablet, Screening
+from pvedge.results.result import ScreenedTablet, Screening
 from pvedge.teaching.batch import LIMITS, Gatherer, Shot, Specimen
 from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score
@@ -34,7 +34,7 @@ def screen(
     geometry, shots = gatherer.gather(list(each_source(photos)))
     twins = _twins(shots)
     compared = [each for first, copies in twins.items() for each in (first, *copies)]
-    odd = {each: "a broken piece" for each in compared if each.sighting.is_fragment(LIMITS)}
+    odd = {each: "a broken piece" for each in compared if each.roi.is_fragment(LIMITS)}
     whole = [each for each in twins if each not in odd]
     for stranger, reason in kinship(whole).strangers.items():
         odd |= dict.fromkeys((stranger, *twins[stranger]), reason)
@@ -45,15 +45,15 @@ def screen(
     indices = {specimen: index for index, specimen in enumerate(compared)}
 
     def screened(specimen: Specimen) -> ScreenedTablet:
-        sighting, index = specimen.sighting, indices.get(specimen)
+        roi, index = specimen.roi, indices.get(specimen)
         return ScreenedTablet(
-            box=sighting.box,
+            box=roi.box,
             score=None if index is None else float(as_score(found.distances[index])),
             outlier=specimen in odd or (index is not None and not found.distances[index] < found.limit),
             reason=odd.get(specimen, specimen.fault),
-            window=sighting.window(geometry),
+            window=roi.window(geometry),
             heat=None if index is None else as_score(found.heat[index]),
-            outline=sighting.located.outline if sighting.located else None,
+            outline=roi.detection.outline if roi.detection else None,
         )
 
     threshold = as_score(found.limit)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pvedge._internal.parallel import ordered_map
 from pvedge.backends.onnx_runtime import open_session
-from pvedge.parallel import ordered_map
 from pvedge.teaching.bank import Bank
 from pvedge.teaching.features import Features, Floats, Mask
 from pvedge.teaching.graphs import comparison_graph

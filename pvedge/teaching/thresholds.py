@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from pvedge.datasets import DEFECTIVE
+from pvedge._internal.parallel import ordered_map
+from pvedge.data import DEFECTIVE
 from pvedge.errors import PhotoError
 from pvedge.imaging import Source
 from pvedge.imaging.fingerprint import fingerprint
 from pvedge.imaging.naming import open_hashed, source_name
 from pvedge.inspector import Inspector
-from pvedge.modelfile import Model, SeenImage, Thresholds
-from pvedge.parallel import ordered_map
-from pvedge.results import Result
+from pvedge.model import Model, SeenImage, Thresholds
+from pvedge.results.result import Result
 from pvedge.teaching.batch import Gatherer
 from pvedge.teaching.features import Floats
 

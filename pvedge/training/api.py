@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from pvedge.datasets import DatasetOptions, open_dataset
+from pvedge._internal.files import StrPath, check_output
+from pvedge._internal.progress import waiting
+from pvedge.data import DatasetOptions, open_dataset
 from pvedge.evaluation.observing import Setup
 from pvedge.evaluation.source import names
-from pvedge.files import StrPath, check_output
 from pvedge.imaging import Box
 from pvedge.locating.crops import View
-from pvedge.modelfile import Model, save_model
-from pvedge.modelfile.training import Settings
+from pvedge.model import Model, save_model
+from pvedge.model.training import Settings
 from pvedge.networks import require_torch
 from pvedge.networks.catalogue import find_architecture
-from pvedge.progress import waiting
 from pvedge.training.job import Job, TrainingResult
 from pvedge.training.labels import checkpoint_labels
 from pvedge.training.protocol import PAPER

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
+from pvedge._internal.files import atomic_write
 from pvedge.errors import PvedgeError, first_line
-from pvedge.files import atomic_write
 from pvedge.training.trainer import Trainer
 
 # A checkpoint is four times the weights, and an epoch on a GPU can take less time than writing one.

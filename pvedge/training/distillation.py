@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from pvedge._internal.files import StrPath
 from pvedge.backends import open_backend
 from pvedge.errors import ModelError
-from pvedge.files import StrPath
 from pvedge.imaging import Pixels, open_photo
-from pvedge.modelfile import SeenImage, load_model
+from pvedge.model import SeenImage, load_model
 
 ROUNDS = 8  # Of fresh variants. A teacher's score tells most about a crop that it was not trained on.
 

@@ -9,8 +9,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge.datasets import Sample, Splits, separate_copies
-from pvedge.datasets.samples import some
+from pvedge._internal.parallel import ordered_map
+from pvedge._internal.progress import track
+from pvedge.data import Sample, Splits, separate_copies
+from pvedge.data.samples import some
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.evaluation.observing import Setup
 from pvedge.imaging import Pixels, Size, open_photo
@@ -18,10 +20,8 @@ from pvedge.imaging.fingerprint import fingerprint
 from pvedge.imaging.store import CropStore
 from pvedge.locating import Locator
 from pvedge.locating.appearance import Appearance, appearance
-from pvedge.locating.crops import NO_TABLET, Sighting, View, sight, upright_geometry
-from pvedge.modelfile import Geometry, Limits, SeenImage
-from pvedge.parallel import ordered_map
-from pvedge.progress import track
+from pvedge.locating.crops import NO_TABLET, Roi, View, find_rois, upright_geometry
+from pvedge.model import Geometry, Limits, SeenImage
 from pvedge.training.labels import Labels
 from pvedge.training.reporter import Reporter
 
@@ -67,7 +67,7 @@ class Prepared:
 class _Reading:
     sha256: str = ""
     fingerprint: bytes = b""
-    sightings: tuple[Sighting, ...] = ()
+    rois: tuple[Roi, ...] = ()
     numbers: tuple[int, ...] = ()
     fault: str | None = None
 
@@ -106,7 +106,7 @@ def prepare(
         splits=splits,
         trained_on=tuple(sample for sample, reading in train if reading.numbers),
         geometry=inherited
-        or _geometry(store.size, view, (each for _, reading in train for each in reading.sightings)),
+        or _geometry(store.size, view, (each for _, reading in train for each in reading.rois)),
         seen=tuple(_seen(train, val)),
         good_appearances=tuple(_good_appearances((*train, *val), store)),
     )
@@ -115,7 +115,7 @@ def prepare(
 Part = Sequence[tuple[Sample, _Reading]]
 
 
-def _geometry(size: Size, view: View, examples: Iterable[Sighting]) -> Geometry:
+def _geometry(size: Size, view: View, examples: Iterable[Roi]) -> Geometry:
     if view == View():
         return Geometry(width=size[0], height=size[1], framing="stretched", margin=MARGIN)
     return upright_geometry(*size, examples)
@@ -129,19 +129,19 @@ def _read(sample: Sample, locator: Locator, setup: Setup, geometry: Geometry, st
         reading = _Reading(hashlib.sha256(data).hexdigest(), fingerprint(photo))
         if sample.split == "test":
             return reading
-        sightings = _teachable(sight(photo, locator, setup.view), sample.defective)
-        numbers = tuple(store.add(each.crop(photo, geometry)) for each in sightings)
+        rois = _teachable(find_rois(photo, locator, setup.view), sample.defective)
+        numbers = tuple(store.add(each.crop(photo, geometry)) for each in rois)
     except PhotoError as error:
         return replace(reading, fault=str(error))
-    return replace(reading, sightings=tuple(sightings), numbers=numbers)
+    return replace(reading, rois=tuple(rois), numbers=numbers)
 
 
-def _teachable(sightings: list[Sighting], defective: bool) -> list[Sighting]:
+def _teachable(rois: list[Roi], defective: bool) -> list[Roi]:
     """The tablets that the photo's label surely describes; a PhotoError if there are none."""
-    if any(each.declared for each in sightings):
-        return sightings
+    if any(each.declared for each in rois):
+        return rois
     limits = Limits()
-    sure = [each for each in sightings if each.located and each.located.confidence >= limits.min_confidence]
+    sure = [each for each in rois if each.detection and each.detection.confidence >= limits.min_confidence]
     if defective and len(sure) > 1:
         sure = [each for each in sure if each.is_fragment(limits)]
         if not sure:
@@ -185,8 +185,8 @@ def _examples(part: Part, labels: Labels, store: CropStore) -> Examples:
 def _good_appearances(part: Part, store: CropStore) -> Iterator[Appearance | None]:
     for sample, reading in part:
         if not sample.defective:
-            for sighting, number in zip(reading.sightings, reading.numbers, strict=True):
-                yield appearance(sighting, store[number], Limits())
+            for roi, number in zip(reading.rois, reading.numbers, strict=True):
+                yield appearance(roi, store[number], Limits())
 
 
 def _seen(train: Part, val: Part) -> Iterator[SeenImage]:

@@ -2,12 +2,12 @@
 
 import torch
 
-from pvedge.datasets import NORMAL
+from pvedge._internal.files import StrPath
+from pvedge.data import NORMAL
 from pvedge.errors import ModelError
-from pvedge.files import StrPath
 from pvedge.locating.crops import upright_geometry
-from pvedge.modelfile import Model
-from pvedge.modelfile.training import Network
+from pvedge.model import Model
+from pvedge.model.training import Network
 from pvedge.networks.catalogue import find_architecture
 from pvedge.networks.classifier import Classifier, build_backbone, input_size, last_layers, normalisation
 from pvedge.networks.hardware import seeded, torch_threads

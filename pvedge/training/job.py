@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pvedge._internal.files import StrPath
 from pvedge.errors import PvedgeError
 from pvedge.evaluation.observing import Setup
-from pvedge.files import StrPath
-from pvedge.modelfile import Model
-from pvedge.modelfile.training import Settings, Training
+from pvedge.model import Model
+from pvedge.model.training import Settings, Training
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES, RANDOM_START, find_architecture
 from pvedge.training.protocol import PAPER
 

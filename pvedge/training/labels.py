@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge.datasets import DEFECTIVE, NORMAL, DatasetOptions, Sample
-from pvedge.datasets.names import Vocabulary, plain
+from pvedge.data import DEFECTIVE, NORMAL, DatasetOptions, Sample
+from pvedge.data.names import Vocabulary, plain
 from pvedge.errors import PvedgeError
 
 

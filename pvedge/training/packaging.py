@@ -8,14 +8,14 @@ import torch
 from numpy.typing import NDArray
 
 from pvedge.backends.onnx_runtime import open_session
-from pvedge.drawing import PRODUCTS, tablet_photo
 from pvedge.errors import ModelError, first_line
 from pvedge.imaging import Pixels, Size
 from pvedge.locating import embedded_graphs
-from pvedge.modelfile import PAPER_THRESHOLDS, Geometry, Limits, Manifest, Model, SelfTest, library_versions
+from pvedge.model import PAPER_THRESHOLDS, Geometry, Limits, Manifest, Model, SelfTest, library_versions
 from pvedge.networks.classifier import Classifier
 from pvedge.networks.export import export_graph
 from pvedge.networks.scorer import Scorer
+from pvedge.synthetic import PRODUCTS, tablet_photo
 
 MAX_DRIFT = 1e-4
 CHECKED_CROPS = 12

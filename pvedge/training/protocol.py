@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pvedge.modelfile.training import Epoch, Settings
+from pvedge.model.training import Epoch, Settings
 
 PAPER = Settings()
 WEIGHT_DECAY = 1e-4

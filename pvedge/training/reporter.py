@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from pvedge.modelfile import PAPER_THRESHOLDS
-from pvedge.modelfile.training import Epoch
+from pvedge.model import PAPER_THRESHOLDS
+from pvedge.model.training import Epoch
 
 
 @dataclass

@@ -11,19 +11,19 @@ import msgspec
 import numpy as np
 import torch
 
-from pvedge.datasets import Splits
+from pvedge._internal.progress import progress_bar, waiting
+from pvedge.data import Splits
 from pvedge.errors import PvedgeError
 from pvedge.evaluation.observing import Setup
 from pvedge.imaging import Pixels
 from pvedge.imaging.store import crop_store
 from pvedge.locating.appearance import baseline_of
-from pvedge.modelfile import Model, library_versions, save_model
-from pvedge.modelfile.training import Training, Validation
+from pvedge.model import Model, library_versions, save_model
+from pvedge.model.training import Training, Validation
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
 from pvedge.networks.classifier import Classifier
 from pvedge.networks.hardware import choose_device, device_name, fastest_precision, seeded, torch_threads
 from pvedge.networks.pretrained import pretrained_classifier
-from pvedge.progress import progress_bar, waiting
 from pvedge.teaching.batch import Gatherer
 from pvedge.teaching.detector import with_checks
 from pvedge.training.checkpoint import Checkpoint

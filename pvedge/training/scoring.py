@@ -7,11 +7,11 @@ them well and still scores half of them under 0.40.
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge.modelfile import PAPER_THRESHOLDS
-from pvedge.modelfile.training import Epoch
+from pvedge.evaluation.statistics import Counts
+from pvedge.model import PAPER_THRESHOLDS
+from pvedge.model.training import Epoch
 from pvedge.networks.catalogue import find_architecture
 from pvedge.networks.classifier import Classifier, last_layers
-from pvedge.statistics import Counts
 
 # In log-odds. None is negative: a few blatant validation defects must not lower the scores of subtle ones.
 _SHIFTS = np.arange(61) / 10

@@ -14,12 +14,12 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim.swa_utils import update_bn
 
+from pvedge._internal.parallel import ordered_map
 from pvedge.errors import PvedgeError
 from pvedge.imaging import Pixels
-from pvedge.modelfile.training import Epoch, Settings
+from pvedge.model.training import Epoch, Settings
 from pvedge.networks.classifier import Classifier
 from pvedge.networks.hardware import Precision, seeded
-from pvedge.parallel import ordered_map
 from pvedge.training.distillation import ROUNDS, Teacher
 from pvedge.training.examples import Examples
 from pvedge.training.precision import mixed_precision

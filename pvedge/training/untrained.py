@@ -3,9 +3,9 @@
 import torch
 from torch.optim.swa_utils import update_bn
 
-from pvedge.datasets import DEFECTIVE, NORMAL
+from pvedge.data import DEFECTIVE, NORMAL
 from pvedge.locating.crops import upright_geometry
-from pvedge.modelfile import Model
+from pvedge.model import Model
 from pvedge.networks.catalogue import RANDOM_START
 from pvedge.networks.hardware import seeded
 from pvedge.networks.pretrained import pretrained_classifier

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from pvedge.datasets import Sample
-from pvedge.datasets.samples import some
+from pvedge.data import Sample
+from pvedge.data.samples import some
 from pvedge.evaluation.metrics import Metrics
 from pvedge.evaluation.observing import Setup, observe
+from pvedge.evaluation.statistics import Estimate
 from pvedge.inspector import Inspector
-from pvedge.modelfile import Model
-from pvedge.modelfile.training import ErrorRate, Figure, Validation
-from pvedge.statistics import Estimate
+from pvedge.model import Model
+from pvedge.model.training import ErrorRate, Figure, Validation
 from pvedge.training.reporter import Reporter
 
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageCms
 
 import pvedge
 from pvedge.errors import ModelError, PhotoError
-from pvedge.modelfile import FORMAT_VERSION, SelfTest, load_model, save_model
+from pvedge.model import FORMAT_VERSION, SelfTest, load_model, save_model
 from tests.imaging.pictures import (
     HEIC,
     ORIENTATIONS,

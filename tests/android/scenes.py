@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from pvedge.drawing import PRODUCTS, Placement, compose, draw_surface, draw_tablet, tablet_photo
+from pvedge.synthetic import PRODUCTS, Placement, compose, draw_surface, draw_tablet, tablet_photo
 from tests.android.files import write_all
 from tests.imaging.pictures import oriented
 from tests.photos import LENGTH_PX, PRODUCT, jpeg, other_product, photo, tray

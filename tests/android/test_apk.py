@@ -9,7 +9,7 @@ import pytest
 
 from export.android.toolchain import compile_dex, compile_java, run
 from pvedge.locating.measures import embedded_measures_graph
-from pvedge.modelfile import load_model
+from pvedge.model import load_model
 
 MANUAL = Path(__file__).parents[2] / "docs/android.md"
 FIRST_PROGRAM = Path(__file__).with_name("FirstProgram.java")

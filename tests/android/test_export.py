@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import pvedge
+from pvedge.deploy.targets import android
+from pvedge.deploy.targets.android import MEASURES_RESOURCE, MODEL_ASSET, NAME_ASSET
 from pvedge.errors import PvedgeError
-from pvedge.export import android
-from pvedge.export.android import MEASURES_RESOURCE, MODEL_ASSET, NAME_ASSET
 from pvedge.locating.measures import embedded_measures_graph
-from pvedge.modelfile import FORMAT_VERSION, load_model
+from pvedge.model import FORMAT_VERSION, load_model
 
 ROOT = Path(__file__).parents[2]
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from pvedge.modelfile import load_model
+from pvedge.model import load_model
 
 
 @pytest.fixture(scope="session")

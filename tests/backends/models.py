@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from pvedge.backends import obstacle, open_backend
-from pvedge.calibration.activations import Extremes
-from pvedge.calibration.half import to_fp16
-from pvedge.calibration.int8 import quantised
-from pvedge.calibration.trunk import Trunk
-from pvedge.modelfile import SelfTest
+from pvedge.deploy.quantisation.activations import Extremes
+from pvedge.deploy.quantisation.half import to_fp16
+from pvedge.deploy.quantisation.int8 import quantised
+from pvedge.deploy.quantisation.trunk import Trunk
+from pvedge.model import SelfTest
 
 
 def needs(backend, model=None):

@@ -11,7 +11,7 @@ import pytest
 
 from pvedge.backends import BACKENDS, SELF_TEST_TOLERANCE, Backend, open_backend
 from pvedge.errors import BackendError
-from pvedge.modelfile import Model
+from pvedge.model import Model
 from tests.backends.models import in_precision, needs, varied_crops, with_scores
 
 CASES = [

@@ -7,7 +7,7 @@ import pytest
 
 from pvedge.backends import open_backend
 from pvedge.backends.rechecking import doubtful_scores
-from pvedge.modelfile import Thresholds
+from pvedge.model import Thresholds
 from tests.backends.models import needs, varied_crops, with_manifest
 
 # The hook refuses the connection that it reports, so this test sends nothing even when it fails.

@@ -16,7 +16,7 @@ from pvedge.backends import (
     variants,
 )
 from pvedge.errors import BackendError
-from pvedge.modelfile import Thresholds, save_model
+from pvedge.model import Thresholds, save_model
 from tests.backends.models import in_precision, needs, with_manifest, with_scores
 
 ON_TORCH = [name for name, entry in BACKENDS.items() if entry.needs_weights]

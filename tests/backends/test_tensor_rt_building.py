@@ -6,7 +6,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from pvedge.backends.tensor_rt import graph_obstacle
-from pvedge.calibration.int8 import to_int8
+from pvedge.deploy.quantisation.int8 import to_int8
 from pvedge.errors import BackendError
 from tests.backends.models import in_precision
 from tests.backends.nvidia import build_without_gpu, gpu_less_build, gpu_less_tensorrt

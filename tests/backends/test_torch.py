@@ -14,7 +14,7 @@ from pvedge.backends.torch_cuda import in_half
 from pvedge.backends.torch_runner import without_tf32
 from pvedge.backends.torch_script import LiteBackend
 from pvedge.errors import BackendError, ModelError
-from pvedge.modelfile.optimization import Optimization
+from pvedge.model.optimization import Optimization
 from pvedge.networks.scorer import restore_scorer
 from pvedge.networks.torchscript import lite_bytes, load_lite
 from tests.backends.models import in_precision, varied_crops, with_manifest

@@ -4,7 +4,7 @@ import pytest
 import timm
 import torch
 
-from pvedge.modelfile import load_model
+from pvedge.model import load_model
 from tests.training.photos import ARCH, write_dataset
 
 

@@ -9,11 +9,10 @@ import numpy as np
 import onnx
 from PIL import Image
 
-from pvedge.drawing import PRODUCTS, tablet_photo
 from pvedge.imaging import open_photo
 from pvedge.imaging.fingerprint import fingerprint
 from pvedge.locating import embedded_graphs
-from pvedge.modelfile import (
+from pvedge.model import (
     PAPER_THRESHOLDS,
     Geometry,
     Limits,
@@ -23,7 +22,8 @@ from pvedge.modelfile import (
     SelfTest,
     save_model,
 )
-from pvedge.modelfile.training import Network
+from pvedge.model.training import Network
+from pvedge.synthetic import PRODUCTS, tablet_photo
 
 FULL = 250  # The level of a swatch that reads 1.
 _SIDE, _SWATCH = 128, 12

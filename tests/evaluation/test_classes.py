@@ -1,7 +1,7 @@
 import pytest
 
 import pvedge
-from pvedge.statistics import Counts
+from pvedge.evaluation.statistics import Counts
 from tests.evaluation.rig import write_folders, write_model, write_photo, write_table
 from tests.training.photos import ARCH, QUICK, photo
 

@@ -7,7 +7,7 @@ import pvedge
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation import observing
 from pvedge.evaluation.answer import Answer
-from pvedge.statistics import Counts, holm, wilson
+from pvedge.evaluation.statistics import Counts, holm, wilson
 from tests.evaluation.rig import write_folders, write_model, write_photo, write_table
 from tests.photos import tray
 

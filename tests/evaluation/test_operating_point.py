@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from pvedge.errors import PvedgeError
 from pvedge.evaluation.operating_point import PAPER_GRID, Targets, UnprovenError, band_start, best_f2
-from pvedge.modelfile import Thresholds
-from pvedge.statistics import exact_lower_bound, exact_upper_bound
+from pvedge.evaluation.statistics import exact_lower_bound, exact_upper_bound
+from pvedge.model import Thresholds
 
 
 def scored(defective, good):

@@ -7,8 +7,8 @@ import pytest
 import pvedge
 from pvedge.errors import ModelError
 from pvedge.evaluation.recording import record_evidence
-from pvedge.modelfile import Limits, Thresholds, load_model, save_model
-from pvedge.modelfile.evidence import Tally
+from pvedge.model import Limits, Thresholds, load_model, save_model
+from pvedge.model.evidence import Tally
 from tests.evaluation.rig import write_folders, write_model
 
 FORMATS = Path(__file__).parents[1] / "formats"

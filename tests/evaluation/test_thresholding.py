@@ -4,7 +4,7 @@ import pytest
 
 import pvedge
 from pvedge.errors import DatasetError, PvedgeError
-from pvedge.modelfile import load_model
+from pvedge.model import load_model
 from tests.evaluation.rig import write_folders, write_model, write_table
 
 

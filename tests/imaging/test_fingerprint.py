@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from pvedge.drawing import PRODUCTS, tablet_photo
 from pvedge.errors import ModelError
 from pvedge.imaging import open_photo
 from pvedge.imaging.fingerprint import FINGERPRINT_BYTES, find_copies, fingerprint
+from pvedge.synthetic import PRODUCTS, tablet_photo
 
 RESAVINGS = [("JPEG", 50, 1), ("WEBP", 75, 2), ("PNG", None, 4), ("JPEG", 50, 4)]
 

@@ -3,11 +3,11 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from pvedge.drawing import PRODUCTS, Product, tablet_photo
 from pvedge.imaging import open_photo
 from pvedge.locating.api import embedded_locator
-from pvedge.locating.crops import RIM_SHARE, View, sight, upright_geometry
-from pvedge.modelfile import Geometry
+from pvedge.locating.crops import RIM_SHARE, View, find_rois, upright_geometry
+from pvedge.model import Geometry
+from pvedge.synthetic import PRODUCTS, Product, tablet_photo
 
 STRETCHED = Geometry(width=224, height=224, framing="stretched", margin=0.1)
 FITTED = Geometry(width=288, height=112, framing="fitted", margin=0.06)
@@ -17,8 +17,8 @@ CAPLET = Product("caplet", (235, 235, 230), 3.0)
 
 def crop(image, geometry, **view):
     photo = open_photo(image)
-    (sighting,) = sight(photo, embedded_locator(), View(**view))
-    return sighting.crop(photo, geometry)
+    (roi,) = find_rois(photo, embedded_locator(), View(**view))
+    return roi.crop(photo, geometry)
 
 
 @pytest.mark.parametrize("view", [{"cropped": True}, {"region": (100, 40, 500, 440)}])
@@ -69,6 +69,8 @@ def test_a_whole_photo_is_framed_like_the_cropped_photos_that_made_the_model(wid
         return open_photo(scene.image), open_photo(scene.image.crop((x, y, x + width, y + height)))
 
     photos, locator = [whole_and_cropped(seed) for seed in range(3)], embedded_locator()
-    geometry = upright_geometry(224, 224, [sight(each, locator, View(cropped=True))[0] for _, each in photos])
-    window = sight(photos[0][0], locator, View())[0].window(geometry)
+    geometry = upright_geometry(
+        224, 224, [find_rois(each, locator, View(cropped=True))[0] for _, each in photos]
+    )
+    window = find_rois(photos[0][0], locator, View())[0].window(geometry)
     assert (window.width, window.height) == pytest.approx((width, height), rel=0.05)

@@ -5,12 +5,12 @@ import onnx
 import pytest
 from PIL import Image, ImageOps
 
-from pvedge import drawing
-from pvedge.drawing import DEFECTS, PRODUCTS, SURFACES, Placement, Product, tablet_photo, tray_photo
+from pvedge import synthetic
 from pvedge.errors import BackendError, ModelError, PhotoError
 from pvedge.imaging import find_photos, open_photo
 from pvedge.locating import Locator, embedded_graphs, retake_reason
-from pvedge.modelfile import Limits
+from pvedge.model import Limits
+from pvedge.synthetic import DEFECTS, PRODUCTS, SURFACES, Placement, Product, tablet_photo, tray_photo
 
 BARE = [surface for surface in SURFACES if surface not in ("tray", "print")]
 
@@ -94,9 +94,9 @@ def test_halves_and_crumbs_among_whole_tablets_are_called_fragments(locator, pro
 
 def test_both_halves_of_a_tablet_that_broke_where_it_lay_are_found(locator):
     rng = np.random.default_rng(8)
-    halves = drawing.split(drawing.draw_tablet(PRODUCTS["round"], rng), rng)
+    halves = synthetic.split(synthetic.draw_tablet(PRODUCTS["round"], rng), rng)
     placed = [Placement(half, 120, 0, x, 200) for half, x in zip(halves, (293, 307), strict=True)]
-    scene = drawing.compose(drawing.draw_surface("cloth", (600, 400), rng), placed, rng)
+    scene = synthetic.compose(synthetic.draw_surface("cloth", (600, 400), rng), placed, rng)
     assert all(find.fragment > 0.5 for find in paired(locator, scene))
 
 
@@ -116,8 +116,8 @@ def test_a_defect_stays_inside_the_box_of_a_tablet_that_is_no_fragment(locator, 
 def test_finds_come_in_reading_order(locator):
     rng = np.random.default_rng(9)
     spots = [(x, y + rng.uniform(-12, 12)) for y in (80, 200, 320) for x in (100, 240, 380, 520)]
-    placed = [Placement(drawing.draw_tablet(PRODUCTS["round"], rng), 70, 0, *spot) for spot in spots]
-    scene = drawing.compose(drawing.draw_surface("wood", (640, 400), rng), placed, rng)
+    placed = [Placement(synthetic.draw_tablet(PRODUCTS["round"], rng), 70, 0, *spot) for spot in spots]
+    scene = synthetic.compose(synthetic.draw_surface("wood", (640, 400), rng), placed, rng)
     centres = [(find.window.cx, find.window.cy) for find in locator.find(open_photo(scene.image))]
     assert np.allclose(centres, spots, atol=3)
 
@@ -129,7 +129,7 @@ def empty_pictures():
         rng.integers(0, 256, (*shape, 3), np.uint8) for shape in [(224, 224), (1, 1), (2, 5000), (900, 7)]
     )
     yield from (
-        drawing.draw_surface(surface, size, rng) for surface in BARE for size in [(224, 224), (800, 600)]
+        synthetic.draw_surface(surface, size, rng) for surface in BARE for size in [(224, 224), (800, 600)]
     )
 
 
@@ -173,17 +173,17 @@ def test_find_one_refuses_a_box_with_more_beside_its_middle_tablet(
     locator, product, length_px, apart_px, other
 ):
     rng = np.random.default_rng(15)
-    tablet = drawing.draw_tablet(PRODUCTS[product], rng)
+    tablet = synthetic.draw_tablet(PRODUCTS[product], rng)
     others = {
         "whole": tablet,
-        "half": drawing.split(tablet, rng)[0],
-        "crumb": drawing.crumb(tablet, rng, 0.5),
+        "half": synthetic.split(tablet, rng)[0],
+        "crumb": synthetic.crumb(tablet, rng, 0.5),
     }
     placed = [
         Placement(tablet, length_px, 0, 200, 180),
         Placement(others[other], length_px, 0, 220, 180 + apart_px),
     ]
-    scene = drawing.compose(drawing.draw_surface("cloth", (400, 400), rng), placed, rng)
+    scene = synthetic.compose(synthetic.draw_surface("cloth", (400, 400), rng), placed, rng)
     with pytest.raises(PhotoError, match="several tablets"):
         locator.find_one(open_photo(scene.image))
 

@@ -6,7 +6,7 @@ from export.locator import finder_graph, graphs
 from export.locator.losses import as_batch
 from export.locator.networks import Finder, Outliner, finder_input
 from pvedge.backends.onnx_runtime import open_session
-from pvedge.drawing import PRODUCTS, tablet_photo
+from pvedge.synthetic import PRODUCTS, tablet_photo
 
 
 def settled(network, inputs):

@@ -4,9 +4,9 @@ from onnxscript import FLOAT
 from export.locator.planner import concluding, graph, merging
 from export.locator.planner.rows import CONFIDENCE, FIND_COLUMNS
 from pvedge.backends.onnx_runtime import open_session
-from pvedge.drawing import PRODUCTS, tray_photo
 from pvedge.imaging import open_photo
 from pvedge.locating import Locator, embedded_graphs
+from pvedge.synthetic import PRODUCTS, tray_photo
 
 
 def ellipse(x, y, width, height, confidence=0.99, fragment=0.0):

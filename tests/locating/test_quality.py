@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from pvedge.drawing import PRODUCTS, Product, tablet_photo
 from pvedge.imaging import open_photo
 from pvedge.locating import Locator, retake_reason
-from pvedge.modelfile import Limits
+from pvedge.model import Limits
+from pvedge.synthetic import PRODUCTS, Product, tablet_photo
 
 
 @pytest.fixture(scope="module")

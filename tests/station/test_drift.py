@@ -8,7 +8,7 @@ from PIL import Image, ImageFilter
 
 import pvedge
 from pvedge.locating.appearance import Appearance, baseline_of
-from pvedge.modelfile import load_model, save_model
+from pvedge.model import load_model, save_model
 from pvedge.station import drift
 from pvedge.station.drift import DriftWatch
 from tests.photos import jpeg, photo

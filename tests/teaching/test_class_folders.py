@@ -6,7 +6,7 @@ from pvedge import teach
 from pvedge.errors import DatasetError
 from pvedge.imaging import find_photos
 from pvedge.teaching.admission import good_sources
-from tests.datasets.unlabelled import ALL_GOOD, CLASS_LIKE, in_folders
+from tests.data.unlabelled import ALL_GOOD, CLASS_LIKE, in_folders
 
 
 @pytest.mark.parametrize("folders", CLASS_LIKE)

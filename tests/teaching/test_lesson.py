@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pvedge import Inspector, PvedgeError, teach
-from pvedge.drawing import DEFECTS, PRODUCTS, Light, tablet_photo, tray_photo
-from pvedge.modelfile import load_model
+from pvedge.model import load_model
+from pvedge.synthetic import DEFECTS, PRODUCTS, Light, tablet_photo, tray_photo
 from pvedge.teaching.survey import standing_apart
 from tests.photos import PRODUCT, jpeg, other_product, photo, tray
 

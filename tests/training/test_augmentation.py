@@ -5,9 +5,9 @@ import pytest
 from PIL import Image, ImageEnhance
 
 from pvedge.imaging import Window, open_photo
-from pvedge.locating import Located
-from pvedge.locating.crops import Sighting
-from pvedge.modelfile import Geometry
+from pvedge.locating import Detection
+from pvedge.locating.crops import Roi
+from pvedge.model import Geometry
 from pvedge.training.augmentation import MAX_TURN_DEG, Variant
 from pvedge.training.examples import MARGIN
 
@@ -29,9 +29,9 @@ def test_marks_in_the_very_corners_of_a_square_or_3_to_1_tablet_survive(length_p
     for x, y in product((box[0], box[2] - 12), (box[1], box[3] - 12)):
         pixels[y : y + 12, x : x + 12] = 255
     window = Window(100 + length_px / 2, 200, length_px, 200)
-    located = Located(box, np.zeros((0, 2)), window, 1, 0, False, 99, 1, 0)
+    detection = Detection(box, np.zeros((0, 2)), window, 1, 0, False, 99, 1, 0)
     geometry = Geometry(width=224, height=224, framing="stretched", margin=MARGIN)
-    crop = Sighting(box, located, declared=False).crop(open_photo(pixels), geometry)
+    crop = Roi(box, detection, declared=False).crop(open_photo(pixels), geometry)
     turned = Variant(True, False, turn_deg, 1, 1).apply(crop)
     assert turned[turned > 8].sum() == pytest.approx(crop[crop > 8].sum(), rel=0.02)
 

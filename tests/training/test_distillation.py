@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import pvedge
-from pvedge.calibration.int8 import to_int8
-from pvedge.calibration.trunk import downstream
+from pvedge.deploy.quantisation.int8 import to_int8
+from pvedge.deploy.quantisation.trunk import downstream
 from pvedge.errors import ModelError, PvedgeError
-from pvedge.modelfile import load_model
+from pvedge.model import load_model
 from pvedge.training.distillation import Teacher
 
 QUICK = {"weights": "none", "epochs": 1, "threads": 1, "device": "cpu", "fp32": True}

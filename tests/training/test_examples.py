@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pvedge.datasets import open_dataset
-from pvedge.drawing import PRODUCTS, draw_surface, tray_photo
+from pvedge.data import open_dataset
 from pvedge.errors import DatasetError
 from pvedge.evaluation.observing import Setup
 from pvedge.imaging import open_photo
 from pvedge.imaging.store import crop_store
 from pvedge.locating import Locator
-from pvedge.locating.crops import View, sight
+from pvedge.locating.crops import View, find_rois
+from pvedge.synthetic import PRODUCTS, draw_surface, tray_photo
 from pvedge.training import train
 from pvedge.training.examples import prepare
 from pvedge.training.labels import Labels
@@ -45,8 +45,8 @@ def test_training_sees_the_crops_that_inspection_will(data, view, framing):
     assert result.geometry.framing == framing
     for sample, crop in zip(result.trained_on, crops, strict=True):
         photo = open_photo(sample.name)
-        (sighting,) = sight(photo, Locator(threads=1), view)
-        assert np.array_equal(crop, sighting.crop(photo, result.geometry))
+        (roi,) = find_rois(photo, Locator(threads=1), view)
+        assert np.array_equal(crop, roi.crop(photo, result.geometry))
 
 
 def test_exif_orientation_is_honoured(tmp_path):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from pvedge.drawing import PRODUCTS, tablet_photo
 from pvedge.errors import ModelError, PvedgeError
 from pvedge.inspector import Inspector
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
+from pvedge.synthetic import PRODUCTS, tablet_photo
 from pvedge.training import import_checkpoint
 from tests.networks import paper
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pvedge.modelfile.training import Epoch, Settings
-from pvedge.statistics import Counts
+from pvedge.evaluation.statistics import Counts
+from pvedge.model.training import Epoch, Settings
 from pvedge.training.protocol import is_finished, kept_epoch, rate_share
 
 OURS, PAPER = Settings(), Settings(paper=True)

@@ -11,11 +11,11 @@ import torch
 
 from pvedge import describe
 from pvedge.errors import BackendError, PvedgeError
+from pvedge.evaluation.statistics import wilson
 from pvedge.imaging import open_photo
 from pvedge.inspector import Inspector
-from pvedge.modelfile import load_model
+from pvedge.model import load_model
 from pvedge.networks.catalogue import IMAGENET
-from pvedge.statistics import wilson
 from pvedge.training import train
 from tests import photos
 from tests.networks import paper

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from pvedge.backends.registry import backend_class
 from pvedge.backends.tensor_rt.quantisation import graph_obstacle
-from pvedge.modelfile import Model
+from pvedge.model import Model
 
 __all__ = ["engine_bytes", "graph_obstacle"]
 

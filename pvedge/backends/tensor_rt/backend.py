@@ -17,7 +17,7 @@ from pvedge.backends.base import (
     graph_precision,
 )
 from pvedge.backends.tensor_rt.cuda import Gpu, driver_obstacle
-from pvedge.modelfile import Model
+from pvedge.model import Model
 
 OLDEST_VERSION = (10, 3)
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from pvedge._internal.files import atomic_write
 from pvedge.errors import PvedgeError
-from pvedge.files import atomic_write
 
 
 def read(key: bytes, suffix: str) -> bytes | None:

@@ -13,7 +13,7 @@ from pvedge.backends.tensor_rt.cuda import Gpu
 from pvedge.backends.tensor_rt.messages import logger, required, take_cause
 from pvedge.backends.tensor_rt.quantisation import graph_obstacle
 from pvedge.errors import BackendError
-from pvedge.modelfile import Model
+from pvedge.model import Model
 
 _log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from pvedge.backends.tensor_rt.cuda import Buffer, Gpu
 from pvedge.backends.tensor_rt.engine import load_engine
 from pvedge.backends.tensor_rt.messages import required
 from pvedge.errors import BackendError
-from pvedge.modelfile import Model
+from pvedge.model import Model
 
 _INPUT = "crops"
 

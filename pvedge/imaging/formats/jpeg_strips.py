@@ -13,9 +13,9 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 
+from pvedge._internal.parallel import spare_cores, spread
 from pvedge.imaging.formats.jpeg_header import END, Header
 from pvedge.imaging.geometry import Pixels
-from pvedge.parallel import spare_cores, spread
 
 _INTERVAL, _FIRST_RESTART, _RESTART_CYCLE = 0xDD, 0xD0, 8
 _PIXELS_A_CORE = 1 << 20  # With fewer, starting a thread costs about what it saves.

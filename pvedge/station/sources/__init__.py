@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from pvedge._internal.files import StrPath
 from pvedge.errors import PvedgeError, require_extra
-from pvedge.files import StrPath
 from pvedge.station.addresses import without_credentials
 from pvedge.station.sources.feed import Feed
 

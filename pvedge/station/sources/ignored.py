@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterable
 
-from pvedge.datasets.samples import some
+from pvedge.data.samples import some
 from pvedge.imaging import formats
 from pvedge.station.known_files import Stamp
 from pvedge.station.sources.arrivals import PATIENCE_S

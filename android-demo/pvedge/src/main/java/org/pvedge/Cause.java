@@ -1,7 +1,7 @@
 package org.pvedge;
 
 /**
- * Why a tablet or a photo is not normal, for programs to act on. These are the causes of {@code pvedge/causes.py} that
+ * Why a tablet or a photo is not normal, for programs to act on. These are the causes of {@code pvedge/errors.py} that
  * a phone can give. Up to {@link #FRAGMENT} they are the tablet's, and the verdict is defective or review. The others
  * are the picture's, and the verdict is retake.
  */

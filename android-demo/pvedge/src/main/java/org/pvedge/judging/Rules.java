@@ -25,7 +25,7 @@ import org.pvedge.model.Thresholds;
 
 /**
  * The order in which a tablet earns normal: a sound picture, within the range, and like the good ones. As in
- * {@code pvedge/judging/rules.py}.
+ * {@code pvedge/results/judging/rules.py}.
  *
  * @param range null for a model that decides by its scores alone
  */

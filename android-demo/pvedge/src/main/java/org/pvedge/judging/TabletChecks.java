@@ -12,7 +12,7 @@ import org.pvedge.locating.Measures;
 import org.pvedge.model.Bounds;
 import org.pvedge.model.OperatingRange;
 
-/** What is wrong with a tablet itself, in a technician's words. As in {@code pvedge/judging/tablet.py}. */
+/** What is wrong with a tablet itself, in a technician's words. As in {@code pvedge/results/judging/tablet.py}. */
 final class TabletChecks {
     static final Problem FRAGMENT = new Problem(Cause.FRAGMENT, "its outline is that of a broken piece");
 

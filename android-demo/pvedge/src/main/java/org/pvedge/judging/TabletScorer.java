@@ -16,7 +16,7 @@ import org.pvedge.runtime.Provider;
 import org.pvedge.runtime.Scorer;
 import org.pvedge.runtime.Tensor;
 
-/** Runs a model's graph, its detector and its meter on located tablets, as {@code pvedge/judging/scorer.py} does. */
+/** Runs a model's graph, its detector and its meter on located tablets, as {@code pvedge/results/judging/scorer.py} does. */
 public final class TabletScorer implements AutoCloseable {
     private final Manifest manifest;
     private final Scorer scorer;

@@ -12,7 +12,7 @@ import java.util.Set;
 import org.pvedge.errors.ModelException;
 import org.pvedge.imaging.Picture;
 
-/** Reads a model file with the checks of {@code pvedge/modelfile/archive.py}. */
+/** Reads a model file with the checks of {@code pvedge/model/archive.py}. */
 final class ModelReader {
     private static final int FORMAT_VERSION = 2;
     private static final long MAX_MANIFEST_BYTES = 512L << 20;

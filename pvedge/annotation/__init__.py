@@ -1,6 +1,0 @@
-"""Pictures that show a result on its photo."""
-
-from pvedge.annotation.marks import annotate
-from pvedge.annotation.saving import picture_stems, save_picture, saving_pictures
-
-__all__ = ["annotate", "picture_stems", "save_picture", "saving_pictures"]

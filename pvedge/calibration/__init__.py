@@ -1,1 +1,0 @@
-"""Reduced precision: FP16 and INT8 graphs, and the gate that they must pass."""

@@ -1,0 +1,17 @@
+"""Labelled photos as people keep them: class folders or a CSV, in a folder or a zip."""
+
+from pvedge.data.copies import separate_copies
+from pvedge.data.dataset import Dataset, open_dataset
+from pvedge.data.samples import DEFECTIVE, NORMAL, DatasetOptions, Sample, Split, Splits
+
+__all__ = [
+    "DEFECTIVE",
+    "NORMAL",
+    "Dataset",
+    "DatasetOptions",
+    "Sample",
+    "Split",
+    "Splits",
+    "open_dataset",
+    "separate_copies",
+]

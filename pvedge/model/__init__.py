@@ -1,0 +1,29 @@
+"""The `.pvedge` file: what a model holds, and how it is stored."""
+
+from pvedge.model.archive import load_model, save_model
+from pvedge.model.limits import Limits
+from pvedge.model.manifest import (
+    FORMAT_VERSION,
+    PAPER_THRESHOLDS,
+    Geometry,
+    Manifest,
+    SeenImage,
+    Thresholds,
+    library_versions,
+)
+from pvedge.model.model import Model, SelfTest
+
+__all__ = [
+    "FORMAT_VERSION",
+    "PAPER_THRESHOLDS",
+    "Geometry",
+    "Limits",
+    "Manifest",
+    "Model",
+    "SeenImage",
+    "SelfTest",
+    "Thresholds",
+    "library_versions",
+    "load_model",
+    "save_model",
+]

@@ -1,5 +1,0 @@
-"""An evaluation as one self-contained HTML file."""
-
-from pvedge.report.writing import write_report
-
-__all__ = ["write_report"]

@@ -1,0 +1,33 @@
+"""Seeded pictures of tablets with their truth, for the demo, the tests and the locator's training."""
+
+from pvedge.synthetic.defects import DEFECTS, crumb, damage, split
+from pvedge.synthetic.layout import Placement, scatter
+from pvedge.synthetic.overpainting import damage_in_picture
+from pvedge.synthetic.photos import tablet_photo, tray_photo
+from pvedge.synthetic.products import PRODUCTS, SHAPES, Product, draw_tablet
+from pvedge.synthetic.scenes import Drawn, Light, Scene, compose
+from pvedge.synthetic.sprites import Sprite
+from pvedge.synthetic.surfaces import SURFACES, draw_surface
+
+__all__ = [
+    "DEFECTS",
+    "PRODUCTS",
+    "SHAPES",
+    "SURFACES",
+    "Drawn",
+    "Light",
+    "Placement",
+    "Product",
+    "Scene",
+    "Sprite",
+    "compose",
+    "crumb",
+    "damage",
+    "damage_in_picture",
+    "draw_surface",
+    "draw_tablet",
+    "scatter",
+    "split",
+    "tablet_photo",
+    "tray_photo",
+]
