@@ -33,7 +33,7 @@ from pvedge.deploy.cases import spread
 from pvedge.deploy.gate import run_gate
 from pvedge.deploy.quantisation.int8 import to_int8
 from pvedge.deploy.trial import Setup, Trial, open_trial
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model, load_model, save_model
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
 from pvedge.networks.classifier import restore_classifier
@@ -71,7 +71,7 @@ def make_model(name: str, photos: Photos, work: Path, pretrained: bool, threads:
         return model_path(TRAINED[name], photos, work, threads)
     if not path.exists():
         cropper = load_model(model_path(TRAINED["mobilenet_v3_small"], photos, work, threads))
-        setup = Setup(photos.learning / "train", View(region=photos.region), threads=threads)
+        setup = Setup(photos.learning / "train", PhotoOptions(region=photos.region), threads=threads)
         with open_trial(cropper, setup, path) as trial:
             save_model(fitted_model(name, trial.exact.gate, pretrained), path)
     return path
@@ -105,7 +105,9 @@ def contenders(model: Model, path: Path, device: str) -> Iterator[tuple[str, Var
 def judge(path: Path, photos: Photos, device: str, threads: int | None) -> dict:
     model = load_model(path, weights=device == "cuda")
     found = {"weights": model.manifest.network.origin}
-    with open_trial(model, Setup(photos.gate, View(region=photos.region), threads=threads), path) as trial:
+    with open_trial(
+        model, Setup(photos.gate, PhotoOptions(region=photos.region), threads=threads), path
+    ) as trial:
         if device == "cpu":
             make_int8(trial, path)
         for name, variant, contender in contenders(model, path, device):

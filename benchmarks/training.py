@@ -24,7 +24,8 @@ from pvedge._internal.parallel import usable_cores
 from pvedge.backends import open_backend
 from pvedge.imaging import find_photos, open_photo
 from pvedge.locating import Locator
-from pvedge.locating.crops import View, find_rois
+from pvedge.locating.crops import find_rois
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import load_model
 from pvedge.training import train
 
@@ -49,7 +50,7 @@ def largest_drift(path: Path, photos: list[Path], threads: int) -> float:
     crops = (
         roi.crop(photo, model.manifest.geometry)[None]
         for photo in map(open_photo, photos)
-        for roi in find_rois(photo, locator, View())
+        for roi in find_rois(photo, locator, PhotoOptions())
     )
     return max(float(abs(graph.run(crop).score - eager.run(crop).score)[0]) for crop in crops)
 

@@ -3,51 +3,36 @@
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
 from pvedge._internal.files import StrPath
 from pvedge._internal.parallel import core_limit, ordered_map, sharing_cores, spread
+from pvedge._internal.timing import stage_times, timed
 from pvedge.backends import BackendInfo, load_for_backend
 from pvedge.errors import PhotoError, PvedgeError
-from pvedge.imaging import Box, Photo, Source, open_photo
-from pvedge.imaging.naming import source_name
+from pvedge.imaging import Box, Photo, Source
+from pvedge.imaging.reading import source_name
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating import Locator
 from pvedge.locating.appearance import appearance
-from pvedge.locating.crops import NO_TABLET, Roi, View, find_rois
+from pvedge.locating.crops import Roi, find_rois
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model
-from pvedge.results.decision import Decision, worst
+from pvedge.results.decision import Decision
 from pvedge.results.judging.baseline_range import operating_range_of
+from pvedge.results.judging.photo import photo_decision
 from pvedge.results.judging.rules import Rules
-from pvedge.results.judging.scorer import Scored, Scorer
+from pvedge.results.judging.scorer import Crops, Scored, Scorer
 from pvedge.results.result import Result, Tablet
 
-_BATCH = 8  # Larger batches are no faster on a CPU, and a tray's memory would grow with its count.
+_STAGES = ("read", "locate", "crop", "score")
+_BATCH = 8  # Larger batches are no faster on a CPU.
 
 T = TypeVar("T")
-
-
-class _Stopwatch:
-    def __init__(self) -> None:
-        self.started = self._last = time.perf_counter()
-        self.stages_ms = dict.fromkeys(("read", "locate", "crop", "score"), 0.0)
-
-    def lap(self, stage: str, outcome: T) -> T:
-        """Book the time since the last lap to `stage`, and pass its outcome on."""
-        before, self._last = self._last, time.perf_counter()
-        self.stages_ms[stage] += (self._last - before) * 1000
-        return outcome
-
-    def lap_shared(self, parts: list["_Stopwatch"]) -> None:
-        """Book the time since the last lap in the proportions of `parts`, which ran side by side."""
-        before, self._last = self._last, time.perf_counter()
-        busy_ms = sum(sum(part.stages_ms.values()) for part in parts)
-        for part in parts:
-            for stage, part_ms in part.stages_ms.items():
-                self.stages_ms[stage] += (self._last - before) * 1000 * part_ms / busy_ms
+R = TypeVar("R")
 
 
 class Inspector:
@@ -92,18 +77,22 @@ class Inspector:
         box that holds one. A count other than `expect` is never `normal`. `bit_depth` is that of a camera
         which stores, say, 12 bits in a 16-bit file.
         """
+        return self.inspect_with(source, PhotoOptions(cropped, region, bit_depth), expect)
+
+    def inspect_with(self, source: Source, options: PhotoOptions, expect: int | None = None) -> Result:
+        """`inspect`, with `cropped`, `region` and `bit_depth` as the one object that pvedge passes inside."""
         if self._closed:
             raise PvedgeError("this Inspector is closed: open a new one")
-        view = View(cropped, region)
-        clock = _Stopwatch()
-        tablets: tuple[Tablet, ...] = ()
-        try:
-            with sharing_cores(), core_limit(self._threads):
-                photo = clock.lap("read", open_photo(source, bit_depth=bit_depth))
-                tablets = self._judge_photo(photo, view, clock)
-            decision = _naming_bit_depth(_photo_verdict(tablets, expect), photo)
-        except PhotoError as error:
-            decision = Decision("retake", error.cause, str(error))
+        started = time.perf_counter()
+        with stage_times(*_STAGES) as stages_ms, sharing_cores(), core_limit(self._threads):
+            try:
+                photo = self._read(source, options)
+                rois = self._locate(photo, options)
+                crops = self._crop(photo, rois)
+                tablets = self._score(crops)
+                decision = photo_decision(tablets, expect, photo.filled_bits)
+            except PhotoError as error:
+                tablets, decision = (), Decision("retake", error.cause, str(error))
         return Result(
             source=source_name(source),
             verdict=decision.verdict,
@@ -115,8 +104,8 @@ class Inspector:
             model_digest=self.digest,
             backend=self.backend.name,
             device=self.backend.device,
-            elapsed_ms=(time.perf_counter() - clock.started) * 1000,
-            stages_ms=clock.stages_ms,
+            elapsed_ms=(time.perf_counter() - started) * 1000,
+            stages_ms=stages_ms,
         )
 
     def inspect_many(
@@ -132,10 +121,8 @@ class Inspector:
 
         A folder stands for the photos in it.
         """
-
-        def inspect(source: Source) -> Result:
-            return self.inspect(source, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth)
-
+        options = PhotoOptions(cropped, region, bit_depth)
+        inspect = partial(self.inspect_with, options=options, expect=expect)
         return ordered_map(inspect, each_source(sources), self._threads)
 
     def close(self) -> None:
@@ -149,21 +136,22 @@ class Inspector:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _judge_photo(self, photo: Photo, view: View, clock: _Stopwatch) -> tuple[Tablet, ...]:
-        rois = clock.lap("locate", find_rois(photo, self._locator, view))
-        # Even batches share the cores fairly. They never depend on the cores, so neither does a score.
-        count = math.ceil(len(rois) / _BATCH)
-        cuts = [len(rois) * number // count for number in range(count)]
-        batches = [rois[start:stop] for start, stop in pairwise([*cuts, None])]
-        judged = spread(partial(self._score_batch, photo), batches)
-        clock.lap_shared([own_clock for _, own_clock in judged])
-        scored = [each for batch, _ in judged for each in batch]
-        return tuple(map(self._tablet, scored, self._rules.decide(scored)))
+    @timed("read")
+    def _read(self, source: Source, options: PhotoOptions) -> Photo:
+        return options.open(source)
 
-    def _score_batch(self, photo: Photo, batch: list[Roi]) -> tuple[list[Scored], _Stopwatch]:
-        clock = _Stopwatch()
-        crops = clock.lap("crop", [self._scorer.crop(photo, each) for each in batch])
-        return clock.lap("score", self._scorer.score(crops)), clock
+    @timed("locate")
+    def _locate(self, photo: Photo, options: PhotoOptions) -> list[Roi]:
+        return find_rois(photo, self._locator, options)
+
+    @timed("crop")
+    def _crop(self, photo: Photo, rois: list[Roi]) -> list[Crops]:
+        return _in_batches(lambda batch: [self._scorer.crop(photo, each) for each in batch], rois)
+
+    @timed("score")
+    def _score(self, crops: list[Crops]) -> tuple[Tablet, ...]:
+        scored = _in_batches(self._scorer.score, crops)
+        return tuple(map(self._tablet, scored, self._rules.decide(scored)))
 
     def _tablet(self, scored: Scored, decision: Decision) -> Tablet:
         manifest, roi, probabilities = self.manifest, scored.inputs.roi, None
@@ -186,27 +174,9 @@ def _if_finite(score: float | None) -> float | None:
     return score if score is not None and math.isfinite(score) else None
 
 
-def _naming_bit_depth(decision: Decision, photo: Photo) -> Decision:
-    """A camera's 12 bits in 16 look like a picture that is 16 times too dark, and more light is no cure."""
-    if decision.verdict != "retake" or not photo.filled_bits or decision.cause not in ("light", "no_tablet"):
-        return decision
-    bits = photo.filled_bits
-    cure = f"give the camera's bit depth (--bit-depth {bits}), or add light if it has 16"
-    return Decision("retake", "light", f"too dark, as only {bits} of its 16 bits are filled: {cure}")
-
-
-def _photo_verdict(tablets: tuple[Tablet, ...], expect: int | None) -> Decision:
-    if not tablets:
-        return Decision("retake", "no_tablet", NO_TABLET)
-    verdict = worst(tablet.verdict for tablet in tablets)
-    numbers = [number for number, tablet in enumerate(tablets, 1) if tablet.verdict == verdict]
-    first, reasons = tablets[numbers[0] - 1], []
-    cause = first.cause
-    if verdict != "normal":
-        which = f"{len(numbers)} of {len(tablets)} tablets; #{numbers[0]}: " if len(tablets) > 1 else ""
-        reasons.append(f"{which}{first.reason}")
-    if expect is not None and expect != len(tablets):
-        if verdict in ("review", "normal"):
-            verdict, cause = "retake", "count"
-        reasons.append(f"expected {expect} tablets and found {len(tablets)}")
-    return Decision(verdict, cause, "; ".join(reasons) or None)
+def _in_batches(work: Callable[[list[T]], list[R]], items: list[T]) -> list[R]:
+    """Even batches share the cores fairly. They never depend on the cores, so neither does a score."""
+    count = math.ceil(len(items) / _BATCH)
+    cuts = [len(items) * number // count for number in range(count)]
+    batches = [items[start:stop] for start, stop in pairwise([*cuts, None])]
+    return [each for results in spread(work, batches) for each in results]

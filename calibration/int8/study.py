@@ -21,7 +21,7 @@ from pvedge.deploy.gate import DRIFT_BOUNDS, agreement, run_gate
 from pvedge.deploy.quantisation.int8 import to_int8
 from pvedge.deploy.trial import Setup, open_trial
 from pvedge.evaluation.statistics import auroc
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import load_model
 
 RESULTS = Path(__file__).with_name("results.json")
@@ -63,7 +63,7 @@ def judge(candidate: Candidate, test: Cases, threads: int | None) -> dict:
 def measure(path: Path, photos: Photos, threads: int | None) -> dict:
     model = load_model(path, weights=False)
     setups = (
-        Setup(data, View(region=photos.region), threads=threads, log=print)
+        Setup(data, PhotoOptions(region=photos.region), threads=threads, log=print)
         for data in (photos.gate, photos.test)
     )
     with open_trial(model, next(setups), path) as trial, open_trial(model, next(setups), path) as held_out:

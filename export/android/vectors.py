@@ -22,7 +22,8 @@ from export.android.vector_folder import Case, Folder
 from pvedge.deploy.candidates import amended
 from pvedge.imaging import Photo, Window, find_photos, open_photo
 from pvedge.locating import Locator
-from pvedge.locating.crops import Roi, View, find_rois
+from pvedge.locating.crops import Roi, find_rois
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry, Model, Thresholds, load_model
 from pvedge.results.judging.scorer import Scorer
 
@@ -43,7 +44,7 @@ def write_vectors(models: Sequence[Path], photos: Sequence[Path], output: Path) 
     first, copies = next(iter(loaded.values())), list(map(folder.copy, photos))
     runs = [_run(name, copies, folder) for name in loaded]
     photo = open_photo(photos[0])
-    roi = find_rois(photo, Locator(first.locator), View())[0]
+    roi = find_rois(photo, Locator(first.locator), PhotoOptions())[0]
     vectors = {
         "runs": runs,
         "thresholds": [edge for run in runs for edge in _edges(loaded[run["model"]], run, folder)],
@@ -62,7 +63,7 @@ def _run(name: str, photos: Sequence[str], folder: Folder) -> dict:
 
     def tablets(path: Path, result: pvedge.Result) -> Iterator[Case]:
         photo = open_photo(path)
-        for tablet, roi in zip(result.tablets, find_rois(photo, locator, View()), strict=True):
+        for tablet, roi in zip(result.tablets, find_rois(photo, locator, PhotoOptions()), strict=True):
             inputs = scorer.crop(photo, roi)
             crop = folder.picture(inputs.crop)
             yield tablet.to_json() | {"crop": crop, "measures": inputs.measures, "heat": tablet.heat}

@@ -16,7 +16,7 @@ from pvedge.bench.protocol import RUNS, WARMUP
 from pvedge.bench.published import RTX_3060
 from pvedge.errors import PvedgeError
 from pvedge.imaging import Box, find_photos
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model, load_model, save_model
 from pvedge.networks import require_torch
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
@@ -46,12 +46,12 @@ def benchmark(
 
     The keywords are the options of `pvedge bench`. One backend's failure does not lose the others' results.
     """
-    protocol, view = Protocol(warmup, runs, threads, progress), View(cropped, region)
+    protocol, options = Protocol(warmup, runs, threads, progress), PhotoOptions(cropped, region)
     if model and arch:
         raise PvedgeError("give a model or --arch, not both")
     if not batches or not all(1 <= batch <= MAX_BATCH for batch in batches):
         raise PvedgeError(f"give batches of 1 to {MAX_BATCH} crops")
-    if photos is None and (rate_hz is not None or view != View()):
+    if photos is None and (rate_hz is not None or not options.locates):
         raise PvedgeError("--rate, --cropped and --region are about photos: give --photos too")
     if photos is not None and tuple(batches) != (1,):
         raise PvedgeError("--batch is for the forward pass alone: leave out --photos")
@@ -76,7 +76,7 @@ def benchmark(
         skipped = {} if asked else _skipped(loaded, with_torch)
         names = asked or [each for each in BACKENDS if each not in skipped]
         if paths:
-            timed, failed = time_photos(loaded, names, paths, view, feed, protocol)
+            timed, failed = time_photos(loaded, names, paths, options, feed, protocol)
         else:
             timed, failed = time_forward(loaded, path, names, batches, protocol)
         published = vars(RTX_3060[name]) if arch and name in RTX_3060 and not paths else {}

@@ -16,7 +16,7 @@ from pvedge.bench.protocol import Latency, Protocol
 from pvedge.bench.timing import Timing
 from pvedge.errors import PvedgeError
 from pvedge.inspector import Inspector
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model
 
 
@@ -35,14 +35,12 @@ class Feed:
 class _Job:
     """Inspects the photos in rotation, and keeps what each pass took."""
 
-    def __init__(self, inspector: Inspector, photos: Sequence[Path], view: View) -> None:
-        self.inspector, self._photos, self._view = inspector, itertools.cycle(photos), view
+    def __init__(self, inspector: Inspector, photos: Sequence[Path], options: PhotoOptions) -> None:
+        self.inspector, self._photos, self._options = inspector, itertools.cycle(photos), options
         self._passes: list[tuple[dict[str, float], bool]] = []
 
     def __call__(self) -> float:
-        result = self.inspector.inspect(
-            next(self._photos), cropped=self._view.cropped, region=self._view.region
-        )
+        result = self.inspector.inspect_with(next(self._photos), self._options)
         self._passes.append((result.stages_ms, result.verdict == "retake"))
         return time.perf_counter()
 
@@ -57,7 +55,7 @@ def time_photos(
     model: Model,
     backends: Sequence[str],
     photos: Sequence[Path],
-    view: View,
+    options: PhotoOptions,
     feed: Feed | None,
     protocol: Protocol,
 ) -> tuple[list[Timing], dict[str, str]]:
@@ -67,7 +65,7 @@ def time_photos(
         for name in backends:
             try:
                 job = _Job(
-                    stack.enter_context(Inspector(model, name, threads=protocol.threads)), photos, view
+                    stack.enter_context(Inspector(model, name, threads=protocol.threads)), photos, options
                 )
                 if feed:
                     latencies[name] = _fed(job, feed, threads, protocol)

@@ -15,7 +15,7 @@ from pvedge.deploy.trial import Setup, open_trial
 from pvedge.errors import GateError, ModelError, PvedgeError
 from pvedge.evaluation.source import names
 from pvedge.imaging import Box
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model, load_model
 from pvedge.model.manifest import Precision
 from pvedge.model.optimization import Optimization
@@ -67,7 +67,7 @@ def export_model(
     the photos, and nothing is written.
     """
     kind, options = target_class(to), DatasetOptions(names(normal), names(defective))
-    setup = Setup(data, View(cropped, region), options, bit_depth, threads, progress, log)
+    setup = Setup(data, PhotoOptions(cropped, region, bit_depth), options, threads, progress, log)
     kind.check_output(output, model, data)
     source = as_source(load_model(model, weights=kind.needs_weights))
     wanted = _precision(precision, to, kind, source, data)

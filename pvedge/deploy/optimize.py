@@ -15,7 +15,7 @@ from pvedge.deploy.trial import Setup, open_trial
 from pvedge.errors import ModelError, PvedgeError
 from pvedge.evaluation.source import names
 from pvedge.imaging import Box
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model, load_model, save_model
 
 RUNS = 100
@@ -55,7 +55,7 @@ def optimize_model(
     `pvedge.errors.GateError`, and nothing is written.
     """
     options = DatasetOptions(names(normal), names(defective))
-    setup = Setup(data, View(cropped, region), options, bit_depth, threads, progress, log)
+    setup = Setup(data, PhotoOptions(cropped, region, bit_depth), options, threads, progress, log)
     if runs < 1:
         raise PvedgeError(f"cannot time {runs} runs: give 1 or more")
     check_output(output, model, data)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pvedge.data.samples import some
 from pvedge.deploy.cases import Cases, spread
-from pvedge.deploy.photos import Reading, faults
+from pvedge.deploy.photos import ScoredPhoto, unusable
 from pvedge.errors import GateError
 from pvedge.imaging import Pixels
 from pvedge.model import Model
@@ -19,10 +19,10 @@ _MOST_COLOUR_DISTANCE = 0.08  # In chromaticity. Warm against cool white light m
 _COMPARED_AT_MOST = 256
 
 
-def check_suitable(model: Model, readings: Sequence[Reading], cases: Cases) -> None:
+def check_suitable(model: Model, photos: Sequence[ScoredPhoto], cases: Cases) -> None:
     """Raise unless these tablets can calibrate and judge a reduced precision of `model`."""
-    if 2 * sum(not reading.cases for reading in readings) > len(readings):
-        raise GateError(f"most photos show no usable tablet: {some(faults(readings), 3)}; {_CURE}")
+    if 2 * sum(not photo.cases for photo in photos) > len(photos):
+        raise GateError(f"most photos show no usable tablet: {some(unusable(photos), 3)}; {_CURE}")
     if len(cases) < FEWEST_TABLETS:
         raise GateError(
             f"reduced precision needs {FEWEST_TABLETS} different tablets or more, and the photos show "

@@ -8,20 +8,21 @@ from pathlib import Path
 
 from pvedge._internal.files import StrPath
 from pvedge._internal.parallel import ordered_map
-from pvedge._internal.progress import track
 from pvedge.backends import Backend, open_backend
 from pvedge.data import DatasetOptions
+from pvedge.data.loader import Loader
+from pvedge.data.selection import open_for_calibration, set_aside_by_training
 from pvedge.data.splitting import linked_groups
 from pvedge.deploy.cases import Case, Cases, score_crop, spread
 from pvedge.deploy.drawn import drawn_defects
-from pvedge.deploy.photos import Reader, Reading, faults, open_photos, set_aside_by_training
+from pvedge.deploy.photos import ScoredPhoto, unusable
 from pvedge.deploy.suitability import check_suitable
 from pvedge.errors import GateError
 from pvedge.imaging import Pixels
 from pvedge.imaging.fingerprint import find_copies
 from pvedge.imaging.store import crop_store
 from pvedge.locating import Locator
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model
 
 MOST_CALIBRATION_TABLETS = 96
@@ -34,9 +35,8 @@ class Setup:
     """Where the photos are, how to read them, and whom to tell."""
 
     data: StrPath | None
-    view: View = field(default_factory=View)
-    options: DatasetOptions = field(default_factory=DatasetOptions)
-    bit_depth: int | None = None
+    photo_options: PhotoOptions = field(default_factory=PhotoOptions)
+    dataset_options: DatasetOptions = field(default_factory=DatasetOptions)
     threads: int | None = None
     progress: bool = False
     log: Callable[[str], object] | None = None
@@ -61,7 +61,7 @@ class Trial:
     model: Model
     setup: Setup
     _reference: Backend
-    _readings: Sequence[Reading]
+    _photos: Sequence[ScoredPhoto]
     _cases: Cases
 
     @cached_property
@@ -83,13 +83,13 @@ class Trial:
     @cached_property
     def uncalibrated(self) -> Sides:
         """For FP16: every tablet is for the gate."""
-        check_suitable(self.model, self._readings, self._cases)
+        check_suitable(self.model, self._photos, self._cases)
         return Sides(self._cases.of(()), self._on_both_sides(self._cases))
 
     @cached_property
     def calibrated(self) -> Sides:
         """For INT8 and BF16: up to half of the tablets calibrate."""
-        check_suitable(self.model, self._readings, self._cases)
+        check_suitable(self.model, self._photos, self._cases)
         chosen = self._calibration_cases()
         gate = self._on_both_sides(self._cases.of(case for case in self._cases.items if case not in chosen))
         real = self._cases.of(case for case in self._cases.items if case in chosen)
@@ -114,14 +114,14 @@ class Trial:
 
     def _calibration_cases(self) -> set[Case]:
         """Half of each class, training photos first. Copies, and photos of one tablet, stay together."""
-        readings = [reading for reading in self._readings if reading.cases]
-        prints = [reading.photo.fingerprint for reading in readings]
+        photos = [photo for photo in self._photos if photo.cases]
+        prints = [photo.loaded.fingerprint for photo in photos]
         keys = [
-            [*copies, *filter(None, [reading.sample.tablet])]
-            for reading, copies in zip(readings, find_copies(prints, prints), strict=True)
+            [*copies, *filter(None, [photo.sample.tablet])]
+            for photo, copies in zip(photos, find_copies(prints, prints), strict=True)
         ]
-        groups = [[readings[index] for index in group] for group in linked_groups(keys)]
-        groups.sort(key=lambda group: (group[0].sample.split == "val", group[0].photo.sha256))
+        groups = [[photos[index] for index in group] for group in linked_groups(keys)]
+        groups.sort(key=lambda group: (group[0].sample.split == "val", group[0].loaded.sha256))
         chosen: set[Case] = set()
         for defective in (True, False):
             own = [
@@ -142,8 +142,8 @@ class Trial:
         return chosen
 
 
-def _bad(group: Sequence[Reading]) -> bool:
-    return any(reading.sample.defective for reading in group)
+def _bad(group: Sequence[ScoredPhoto]) -> bool:
+    return any(photo.sample.defective for photo in group)
 
 
 @contextmanager
@@ -155,22 +155,27 @@ def open_trial(model: Model, setup: Setup, beside: Path) -> Iterator[Trial]:
         cases = Cases(
             model.manifest, stack.enter_context(crop_store(beside, (geometry.width, geometry.height)))
         )
-        readings = _read(model, setup, reference, cases) if setup.data is not None else []
-        tablets = cases.of(case for reading in readings for case in reading.cases)
-        yield Trial(model, setup, reference, readings, tablets)
+        photos = _read(model, setup, reference, cases) if setup.data is not None else []
+        tablets = cases.of(case for photo in photos for case in photo.cases)
+        yield Trial(model, setup, reference, photos, tablets)
 
 
-def _read(model: Model, setup: Setup, reference: Backend, cases: Cases) -> list[Reading]:
+def _read(model: Model, setup: Setup, reference: Backend, cases: Cases) -> list[ScoredPhoto]:
     assert setup.data is not None
-    locator = Locator(model.locator, threads=1)  # The photos are spread over the cores instead.
-    read = Reader(setup.view, setup.bit_depth, locator, reference, cases).read
-    with open_photos(setup.data, setup.options) as samples:
+    loader, manifest = Loader(setup.photo_options, setup.threads, setup.progress), model.manifest
+    with open_for_calibration(setup.data, setup.dataset_options) as samples:
         if spared := set_aside_by_training(samples, model.manifest.seen):
             setup.say(f"Left out, as the test part that training set aside: {len(spared):,} photos.")
             samples = [sample for sample in samples if sample.name not in spared]
-        done = ordered_map(read, samples, setup.threads)
-        readings = list(track(done, "Reading photos", len(samples), show=setup.progress))
-    for fault in faults(readings):
-        setup.say(f"Left out: {fault}.")
+        locator = Locator(model.locator, threads=1)  # The photos are spread over the cores instead.
+        loaded = list(
+            loader.crop(
+                samples, manifest.geometry, store=cases.store, locator=locator, limits=manifest.limits
+            )
+        )
+    pairs = zip(samples, loaded, strict=True)
+    photos = list(ordered_map(lambda pair: ScoredPhoto.of(*pair, reference), pairs, setup.threads))
+    for names in unusable(photos):
+        setup.say(f"Left out: {names}.")
     # The same file twice is no more evidence than once.
-    return list({each.photo.sha256 if each.cases else each: each for each in readings}.values())
+    return list({each.loaded.sha256 if each.cases else each: each for each in photos}.values())

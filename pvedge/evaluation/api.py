@@ -5,11 +5,12 @@ from contextlib import ExitStack
 
 from pvedge._internal.files import StrPath, check_writable
 from pvedge.data import DatasetOptions, open_dataset
+from pvedge.data.loader import Loader
 from pvedge.data.samples import some
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation.classes import Naming
 from pvedge.evaluation.groups import check_columns, choose_columns
-from pvedge.evaluation.observing import Setup, listed, observe, open_inspectors
+from pvedge.evaluation.observing import listed, observe, open_inspectors
 from pvedge.evaluation.recording import record_evidence
 from pvedge.evaluation.requirements import Requirement
 from pvedge.evaluation.results import Evaluation
@@ -17,7 +18,7 @@ from pvedge.evaluation.run import Run
 from pvedge.evaluation.source import Data, names
 from pvedge.evaluation.tablets import CONFIDENCE, check_confidence
 from pvedge.imaging import Box
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 
 
 def evaluate(
@@ -47,7 +48,7 @@ def evaluate(
     The keywords are the options of `pvedge evaluate`. No file changes, unless `record` is set.
     """
     paths, options = listed(models, "model"), DatasetOptions(names(normal), names(defective))
-    setup = Setup(View(cropped, region), backend, threads, bit_depth, progress)
+    loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
     check_confidence(confidence)
     requirements = tuple(Requirement.parse(text, confidence) for text in names(require))
     if not 0 <= min_confidence <= 1:
@@ -60,17 +61,17 @@ def evaluate(
         datasets = [stack.enter_context(open_dataset(path, options)) for path in listed(data, "dataset")]
         parts = [Data.take(dataset, options, split) for dataset in datasets]
         check_columns(names(by), [sample for _, samples in parts for sample in samples])
-        inspectors = stack.enter_context(open_inspectors(paths, setup))
+        inspectors = stack.enter_context(open_inspectors(paths, backend, threads))
         for part, samples in parts:
             columns = choose_columns(names(by), samples)
-            for inspector, observations in zip(inspectors, observe(inspectors, samples, setup), strict=True):
+            for inspector, observations in zip(inspectors, observe(inspectors, samples, loader), strict=True):
                 run = Run(
                     model=inspector.name,
                     digest=inspector.digest,
                     manifest=inspector.manifest,
                     backend=inspector.backend,
                     data=part,
-                    setup=setup,
+                    loader=loader,
                     observations=observations,
                     columns=columns,
                     naming=Naming.of(inspector.manifest, observations, min_confidence),

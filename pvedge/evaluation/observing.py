@@ -1,38 +1,24 @@
 """Passing labelled photos through the public runtime."""
 
-import hashlib
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 from pvedge._internal.files import StrPath
-from pvedge._internal.parallel import ordered_map
-from pvedge._internal.progress import track
 from pvedge.data import Sample
-from pvedge.errors import PhotoError, PvedgeError
+from pvedge.data.loader import LoadedPhoto, Loader
+from pvedge.errors import PvedgeError
 from pvedge.evaluation.observation import Observation
 from pvedge.evaluation.seen import mark_seen
 from pvedge.evaluation.thumbnail import thumbnail
-from pvedge.imaging import open_photo
-from pvedge.imaging.fingerprint import fingerprint
+from pvedge.imaging import Photo
 from pvedge.inspector import Inspector
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.results.result import Result
 
 _LARGE_PIXELS = 3_000_000  # From here a thumbnail costs about a tenth of decoding the photo.
-
-
-@dataclass(frozen=True)
-class Setup:
-    """How the photos are inspected."""
-
-    view: View
-    backend: str = "auto"
-    threads: int | None = None
-    bit_depth: int | None = None
-    progress: bool = False
 
 
 def listed(paths: StrPath | Sequence[StrPath], what: str) -> list[str]:
@@ -44,61 +30,46 @@ def listed(paths: StrPath | Sequence[StrPath], what: str) -> list[str]:
 
 
 @contextmanager
-def open_inspectors(models: Sequence[str], setup: Setup) -> Iterator[list[Inspector]]:
+def open_inspectors(models: Sequence[str], backend: str, threads: int | None) -> Iterator[list[Inspector]]:
     with ExitStack() as stack:
-        yield [
-            stack.enter_context(Inspector(model, setup.backend, threads=setup.threads)) for model in models
-        ]
+        yield [stack.enter_context(Inspector(model, backend, threads=threads)) for model in models]
 
 
 def observe(
-    inspectors: Sequence[Inspector], samples: Sequence[Sample], setup: Setup
+    inspectors: Sequence[Inspector], samples: Sequence[Sample], loader: Loader
 ) -> list[tuple[Observation, ...]]:
     """For each inspector, an observation of every sample. A photo is decoded once for all of them."""
-    done = ordered_map(lambda sample: _observe(inspectors, sample, setup), samples, setup.threads)
-    by_photo = list(track(done, "Inspecting", len(samples), show=setup.progress))
+    by_photo = list(loader.map(partial(_observe, inspectors, loader.options), samples, "Inspecting"))
     return [
         mark_seen([each[index] for each in by_photo], inspector.manifest.seen)
         for index, inspector in enumerate(inspectors)
     ]
 
 
-def _observe(inspectors: Sequence[Inspector], sample: Sample, setup: Setup) -> list[Observation]:
-    started = time.perf_counter()
-    try:
-        data = sample.read()
-        photo = open_photo(data, bit_depth=setup.bit_depth)
-    except PhotoError as error:
+def _observe(
+    inspectors: Sequence[Inspector], options: PhotoOptions, loaded: LoadedPhoto, photo: Photo | None
+) -> list[Observation]:
+    sample = loaded.source
+    assert isinstance(sample, Sample)
+    if photo is None:
+        assert loaded.problem is not None
         unreadable = Observation(
-            sample=sample,
-            sha256="",
-            fingerprint=b"",
-            verdict="retake",
-            cause=error.cause,
-            reason=str(error),
-            held=True,
+            sample=sample, sha256="", fingerprint=b"", verdict="retake", held=True, **loaded.problem._asdict()
         )
         return [unreadable] * len(inspectors)
-    decoding_ms = (time.perf_counter() - started) * 1000
-    results = [
-        each.inspect(photo, cropped=setup.view.cropped, region=setup.view.region) for each in inspectors
-    ]
-    identity = hashlib.sha256(data).hexdigest(), fingerprint(photo)
-    observations = [_observation(sample, *identity, result, decoding_ms) for result in results]
+    observations = [_observation(sample, loaded, each.inspect_with(photo, options)) for each in inspectors]
     if photo.width * photo.height < _LARGE_PIXELS:
         return observations
     return [replace(each, thumbnail=thumbnail(photo, each.pictured)) for each in observations]
 
 
-def _observation(
-    sample: Sample, sha256: str, looks: bytes, result: Result, decoding_ms: float
-) -> Observation:
+def _observation(sample: Sample, loaded: LoadedPhoto, result: Result) -> Observation:
     judged = [tablet for tablet in result.tablets if tablet.verdict != "retake"]
     worst = max(judged or result.tablets, key=lambda tablet: tablet.score or 0.0, default=None)
     return Observation(
         sample=sample,
-        sha256=sha256,
-        fingerprint=looks,
+        sha256=loaded.sha256,
+        fingerprint=loaded.fingerprint,
         verdict=result.verdict,
         cause=result.cause,
         reason=result.reason,
@@ -106,5 +77,5 @@ def _observation(
         tablet=worst and replace(worst, outline=None),
         tablets=len(result.tablets),
         all_judged=0 < len(judged) == len(result.tablets),
-        elapsed_ms=decoding_ms + result.elapsed_ms,
+        elapsed_ms=loaded.read_ms + result.elapsed_ms,
     )

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from pvedge.backends import BackendInfo
+from pvedge.data.loader import Loader
 from pvedge.evaluation.classes import Classes, Naming
 from pvedge.evaluation.groups import groups_of
 from pvedge.evaluation.label_check import Suspect, suspects
 from pvedge.evaluation.metrics import Metrics
 from pvedge.evaluation.observation import Observation
-from pvedge.evaluation.observing import Setup
 from pvedge.evaluation.requirements import Check, Requirement
 from pvedge.evaluation.source import Data
 from pvedge.evaluation.tablets import Tablets
@@ -31,7 +31,7 @@ class Run:
     manifest: Manifest = field(repr=False)
     backend: BackendInfo
     data: Data
-    setup: Setup
+    loader: Loader
     observations: tuple[Observation, ...] = field(repr=False)
     """Seen or not."""
     columns: tuple[str, ...]

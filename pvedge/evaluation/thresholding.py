@@ -11,9 +11,10 @@ import msgspec
 
 from pvedge._internal.files import StrPath, check_output
 from pvedge.data import DatasetOptions
+from pvedge.data.loader import Loader
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation.observation import ranks_and_truth
-from pvedge.evaluation.observing import Setup, listed, observe, open_inspectors
+from pvedge.evaluation.observing import listed, observe, open_inspectors
 from pvedge.evaluation.operating_point import (
     FINE_GRID,
     PAPER_GRID,
@@ -28,7 +29,7 @@ from pvedge.evaluation.tablets import CONFIDENCE, Tablets, check_confidence
 from pvedge.evaluation.validation_photos import Photos, notes_on, open_validation, usable, validated
 from pvedge.imaging import Box
 from pvedge.inspector import Inspector
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model, SeenImage, Thresholds, save_model
 from pvedge.model.evidence import Proof
 
@@ -104,11 +105,11 @@ def choose_threshold(
     if review is not None and not 0 <= review <= 1:
         raise PvedgeError(f"the review band cannot start at {review}: give a score from 0 to 1")
     outputs = _outputs(paths, output, data)
-    setup = Setup(View(cropped, region), backend, threads, bit_depth, progress)
+    loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
     with ExitStack() as stack:
-        with open_inspectors(paths, setup) as inspectors:
+        with open_inspectors(paths, backend, threads) as inspectors:
             part, samples = stack.enter_context(open_validation(inspectors[0].manifest, data, options, split))
-            observed = observe(inspectors, samples, setup)
+            observed = observe(inspectors, samples, loader)
 
         photos = [usable(each, part, spare_test=split is None) for each in observed]
         remarks = (
@@ -133,7 +134,7 @@ def choose_threshold(
                 defective=threshold, review=start, origin=f"{origin} of {part.short_name}"
             )
             model = _with_thresholds(reload(inspector.name, inspector.digest), thresholds, used)
-            tablets = _inspect_again(model, used, setup)
+            tablets = _inspect_again(model, used, backend, loader)
             save_model(model, target)
             written.append(_outcome(inspector, target, thresholds, tablets, confidence))
     return ThresholdChoice(tuple(written), None, notes)
@@ -190,10 +191,10 @@ def _with_thresholds(model: Model, thresholds: Thresholds, used: Photos) -> Mode
     return dataclasses.replace(model, manifest=manifest)
 
 
-def _inspect_again(model: Model, used: Photos, setup: Setup) -> Tablets:
+def _inspect_again(model: Model, used: Photos, backend: str, loader: Loader) -> Tablets:
     """The verdicts under the new thresholds. A high score hides what else would have stopped a tablet."""
-    with Inspector(model, setup.backend, threads=setup.threads) as inspector:
-        (observations,) = observe([inspector], [each.sample for each in used], setup)
+    with Inspector(model, backend, threads=loader.threads) as inspector:
+        (observations,) = observe([inspector], [each.sample for each in used], loader)
     return Tablets.of(observations)
 
 

@@ -47,6 +47,11 @@ def open_photo(source: Source, *, bit_depth: int | None = None) -> Photo:
         raise formats.damaged(first_line(error)) from error
 
 
+def source_name(source: Source) -> str:
+    """A file's path, or what kind of thing held the photo."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"<{type(source).__name__}>"
+
+
 def _raster(source: Source, bit_depth: int | None) -> Raster:
     if isinstance(source, np.ndarray):
         return frame_raster(Frame(source), bit_depth)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from pvedge.imaging import Photo, Pixels, Source, open_photo
-from pvedge.imaging.naming import source_name
+from pvedge.imaging.reading import source_name
 from pvedge.locating.crops import NO_TABLET, Roi
 from pvedge.locating.detection import Detection
 from pvedge.locating.locator import Locator

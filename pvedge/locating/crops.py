@@ -9,48 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from pvedge.errors import PhotoError, Problem, PvedgeError
+from pvedge.errors import Problem
 from pvedge.imaging import Box, Photo, Pixels, Window
 from pvedge.locating.detection import Detection
 from pvedge.locating.locator import Locator
+from pvedge.locating.options import PhotoOptions
 from pvedge.locating.quality import picture_problem
 from pvedge.model import Geometry, Limits
 
 RIM_SHARE = 0.015
 """Of a fitted crop's width. The outline's error grows with the tablet's length."""
 NO_TABLET = "no tablet found: put it on a plain surface, in view and in focus"
-
-
-@dataclass(frozen=True)
-class View:
-    """Where the tablets are: anywhere (the default), the whole photo is one, or one is in a fixed box."""
-
-    cropped: bool = False
-    region: Box | None = None
-
-    def __post_init__(self) -> None:
-        if self.region is None:
-            return
-        if self.cropped:
-            raise PvedgeError("cropped and region exclude each other: give one of them")
-        try:
-            x0, y0, x1, y1 = map(round, self.region)
-        except (TypeError, ValueError, OverflowError):
-            raise PvedgeError(f"region {self.region!r} is not a box: give four numbers of pixels") from None
-        if not (0 <= x0 < x1 and 0 <= y0 < y1):
-            raise PvedgeError(f"region {self.region} is not a box: give x0,y0,x1,y1 with x0 < x1 and y0 < y1")
-        object.__setattr__(self, "region", (x0, y0, x1, y1))
-
-    def box(self, photo: Photo) -> Box | None:
-        """The box that is declared to hold one tablet, if there is one."""
-        if self.cropped:
-            return (0, 0, photo.width, photo.height)
-        if self.region and (self.region[2] > photo.width or self.region[3] > photo.height):
-            raise PhotoError(
-                f"region {self.region} leaves this {photo.width} x {photo.height} photo: check the camera",
-                "scale",
-            )
-        return self.region
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +76,9 @@ class Roi:
         return self.declared and geometry.framing == "upright"
 
 
-def find_rois(photo: Photo, locator: Locator, view: View) -> list[Roi]:
+def find_rois(photo: Photo, locator: Locator, options: PhotoOptions) -> list[Roi]:
     """The tablets of `photo`, in reading order. A declared box always gives exactly one."""
-    box = view.box(photo)
+    box = options.box(photo)
     if box is not None:
         return [Roi(box, locator.find_one(photo, box), declared=True)]
     return [Roi(detection.box, detection, declared=False) for detection in locator.find(photo)]

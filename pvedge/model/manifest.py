@@ -15,6 +15,7 @@ from pvedge.model.training import Network, Rows, Training
 FORMAT_VERSION = 2
 
 Precision = Literal["fp32", "fp16", "bf16", "int8"]
+Role = Literal["trained", "validated", "taught", "calibrated", "thresholded"]
 Side = Annotated[int, Meta(ge=16, le=2048)]
 
 
@@ -75,7 +76,7 @@ class SeenImage(Struct, frozen=True, kw_only=True):
 
     sha256: str
     fingerprint: bytes
-    role: Literal["trained", "validated", "taught", "calibrated", "thresholded"]
+    role: Role
     labels: tuple[str, ...]
 
 

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from pvedge.errors import PhotoError, PictureCause, PvedgeError, first_line
-from pvedge.imaging import open_photo
 from pvedge.imaging.depth import check_bit_depth
 from pvedge.inspector import Inspector
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.results.result import Result
 from pvedge.station.parts import Content, Part, Unreadable
 from pvedge.station.pictures import picture_of
@@ -24,13 +23,12 @@ class Finding:
 @dataclass(frozen=True)
 class Judge:
     inspector: Inspector
-    view: View
+    options: PhotoOptions
     expect: int | None
-    bit_depth: int | None
     keeps_pictures: bool
 
     def __post_init__(self) -> None:
-        check_bit_depth(self.bit_depth)
+        check_bit_depth(self.options.bit_depth)
         if self.expect is not None and self.expect < 1:
             raise PvedgeError(f"cannot expect {self.expect} tablets: give 1 or more")
 
@@ -47,7 +45,7 @@ class Judge:
         return Finding(result, part.sha256(), picture, failed)
 
     def picture(self, part: Part) -> bytes | None:
-        return picture_of(part.content, self.bit_depth) if self.keeps_pictures else None
+        return picture_of(part.content, self.options) if self.keeps_pictures else None
 
     def retake(self, cause: PictureCause, reason: str) -> Result:
         """The answer for a part that was not inspected."""
@@ -70,16 +68,10 @@ class Judge:
     def _inspect(self, content: Content) -> Result:
         if isinstance(content, Unreadable):
             return self.retake("unreadable", content.reason)
-        return self.inspector.inspect(
-            content,
-            cropped=self.view.cropped,
-            region=self.view.region,
-            expect=self.expect,
-            bit_depth=self.bit_depth,
-        )
+        return self.inspector.inspect_with(content, self.options, self.expect)
 
     def _decodes(self, content: Content) -> bool:
         try:
-            return not isinstance(content, Unreadable) and bool(open_photo(content, bit_depth=self.bit_depth))
+            return not isinstance(content, Unreadable) and bool(self.options.open(content))
         except PhotoError:
             return False

@@ -11,8 +11,9 @@ import numpy as np
 
 from pvedge._internal.files import StrPath
 from pvedge.errors import PhotoError
-from pvedge.imaging import Frame, Source, read_image
+from pvedge.imaging import Frame, Source
 from pvedge.imaging.reading import file_bytes
+from pvedge.locating.options import PhotoOptions
 from pvedge.station.known_files import FileMark
 
 
@@ -53,7 +54,7 @@ def sha256_of(content: Content) -> str | None:
     return hashlib.sha256(content).hexdigest() if isinstance(content, bytes) else None
 
 
-def owned(source: Source, bit_depth: int | None) -> Content:
+def owned(source: Source, options: PhotoOptions) -> Content:
     """A copy of `source` as it is now: a camera refills its buffer, and overwrites its file."""
     if isinstance(source, str | os.PathLike):
         return file_content(source)
@@ -64,7 +65,7 @@ def owned(source: Source, bit_depth: int | None) -> Content:
     if isinstance(source, Frame):
         return replace(source, pixels=np.array(source.pixels, order="C"))
     try:
-        return Frame(read_image(source, bit_depth=bit_depth), bit_depth=8)
+        return Frame(options.open(source).pixels(), bit_depth=8)
     except PhotoError as error:
         return Unreadable(str(error))
 

@@ -14,7 +14,8 @@ from PIL import Image
 
 from pvedge._internal.files import StrPath
 from pvedge.errors import PhotoError
-from pvedge.imaging import formats, read_image
+from pvedge.imaging import formats
+from pvedge.locating.options import PhotoOptions
 from pvedge.results.decision import Verdict
 from pvedge.station.metadata import bare_jpeg, bare_png
 from pvedge.station.parts import Content, Unreadable
@@ -27,7 +28,7 @@ def picture_folder(log: StrPath) -> Path:
     return Path(f"{os.fspath(log)}.pictures")
 
 
-def picture_of(content: Content, bit_depth: int | None) -> bytes | None:
+def picture_of(content: Content, options: PhotoOptions) -> bytes | None:
     """What was judged, with no private metadata. A file of a lossless format loses no pixel."""
     if isinstance(content, Unreadable):
         return None
@@ -39,7 +40,7 @@ def picture_of(content: Content, bit_depth: int | None) -> bytes | None:
         if kind == "png" and (bare := bare_png(content)):
             return bare
     try:
-        pixels = read_image(content, bit_depth=bit_depth)
+        pixels = options.open(content).pixels()
         if kind not in ("png", "tiff", "bmp"):
             return bytes(simplejpeg.encode_jpeg(pixels, quality=95))
     except (PhotoError, ValueError):  # It is no picture, as its record says.

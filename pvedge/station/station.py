@@ -14,9 +14,9 @@ from pvedge._internal.files import StrPath, check_output
 from pvedge._internal.parallel import usable_cores
 from pvedge.errors import PvedgeError
 from pvedge.imaging import Box, Source
-from pvedge.imaging.naming import source_name
+from pvedge.imaging.reading import source_name
 from pvedge.inspector import Inspector
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.station.broker import Broker
 from pvedge.station.conveyor import Conveyor
 from pvedge.station.database import claimed_log
@@ -82,11 +82,12 @@ class Station:
         self._publisher: Publisher | None = None
         self.hung = False
         """Whether `close` had to leave a thread inside the backend, which only the process's end frees."""
-        view, broker = View(cropped, region), Broker.at(mqtt, self.name) if mqtt else None
+        options = PhotoOptions(cropped, region, bit_depth)
+        broker = Broker.at(mqtt, self.name) if mqtt else None
         with ExitStack() as stack:
             self.inspector = Inspector(model, backend, threads=threads)
             stack.callback(self._close_inspector)
-            self._judge = Judge(self.inspector, view, expect, bit_depth, keep_mb > 0)
+            self._judge = Judge(self.inspector, options, expect, keep_mb > 0)
             stack.enter_context(claimed_log(log))
             writer = stack.enter_context(closing(LogWriter(log)))
             pictures = Pictures(self.pictures, round(keep_mb * 1e6))
@@ -177,7 +178,7 @@ class Station:
             self.inspector.close()
 
     def _part(self, source: Source, part_id: str | int | None) -> Part:
-        content = owned(source, self._judge.bit_depth)
+        content = owned(source, self._judge.options)
         return Part(source_name(source), content, None if part_id is None else str(part_id))
 
     def _publish(self, broker: Broker) -> "Publisher":

@@ -11,11 +11,12 @@ import numpy as np
 from pvedge._internal.spacing import evenly
 from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
 from pvedge.data import Sample
+from pvedge.data.loader import LoadedTablet, Loader
 from pvedge.model import Model
 from pvedge.model.manifest import Detector
 from pvedge.model.model import DetectorGraph
 from pvedge.teaching.bank import Bank
-from pvedge.teaching.batch import Gatherer, Specimen, whole_tablets
+from pvedge.teaching.batch import load_batch, whole_tablets
 from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score, taught_graph
 from pvedge.teaching.operating_range import with_operating_range
@@ -31,7 +32,7 @@ _PASSING_SHARE = 0.9  # Of the good validation tablets, at the least.
 
 
 def with_checks(
-    model: Model, train: Sequence[Sample], val: Sequence[Sample], gatherer: Gatherer, tablets_a_photo: float
+    model: Model, train: Sequence[Sample], val: Sequence[Sample], loader: Loader, tablets_a_photo: float
 ) -> Model:
     """A classifier with a detector of the normal `train` photos, and with a range measured on `val`.
 
@@ -42,19 +43,19 @@ def with_checks(
     def good(samples: Sequence[Sample], tablets: int) -> list[Sample]:
         return evenly([each for each in samples if not each.defective], math.ceil(tablets / tablets_a_photo))
 
-    geometry, shots = gatherer.gather(good(train, _LEARNT_TABLETS))
-    learnt = evenly(whole_tablets(shots), _LEARNT_TABLETS)
+    geometry, photos = load_batch(loader, good(train, _LEARNT_TABLETS))
+    learnt = evenly(whole_tablets(photos), _LEARNT_TABLETS)
     if len(learnt) < 2:
         return model
     held_out, defective = (
-        whole_tablets(gatherer.gather(each, geometry)[1])
+        whole_tablets(loader.crop(each, geometry, measure=True))
         for each in (
             good(val, _VALIDATION_TABLETS),
             evenly([each for each in val if each.defective], REAL_DEFECTS),
         )
     )
-    features = extract([each.crop for each in learnt], gatherer.threads, gatherer.progress)
-    distances, weights = cross_validate(features, gatherer.threads)
+    features = extract([each.crop for each in learnt], loader.threads, loader.progress)
+    distances, weights = cross_validate(features, loader.threads)
     graph = taught_graph(features, Bank.of(features, np.ones(len(learnt), bool)), weights)
     thresholds = from_good(np.sort(as_score(distances)))
     taught = taught_model(graph, geometry, thresholds, learnt[int(distances.argmin())].crop)
@@ -65,10 +66,10 @@ def with_checks(
     record = Detector(geometry=geometry, threshold=threshold, good_tablets=len(learnt))
     manifest = msgspec.structs.replace(model.manifest, detector=record)
     model = replace(model, manifest=manifest, detector=DetectorGraph(graph, taught.self_test))
-    return with_operating_range(model, [*learnt, *held_out], gatherer, held_out=held_out, defective=defective)
+    return with_operating_range(model, [*learnt, *held_out], loader, held_out=held_out, defective=defective)
 
 
-def _passing_score(taught: Model, tablets: Sequence[Specimen]) -> float:
+def _passing_score(taught: Model, tablets: Sequence[LoadedTablet]) -> float:
     with closing(OnnxRuntimeBackend(taught, threads=None)) as backend:
         scores = [backend.run(each.crop[None]).score[0] for each in tablets]
     return float(np.quantile(scores or [0], _PASSING_SHARE))

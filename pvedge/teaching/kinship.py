@@ -7,9 +7,10 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from pvedge.data.loader import LoadedPhoto, LoadedTablet
 from pvedge.imaging.fingerprint import find_copies
 from pvedge.locating.neighbours import size_problems, size_tolerance
-from pvedge.teaching.batch import Shot, Specimen, by_photo, detection
+from pvedge.teaching.batch import by_photo, detections
 from pvedge.teaching.features import mean_colour
 
 _SHAPE_RATIO = 1.3  # Of length over width. A camera tilted by 30 degrees changes it by 1.15.
@@ -24,20 +25,20 @@ _LEAST_OFFSETS = (0.18, 0.12, 0.1)  # In natural logarithms: of the tablet, its 
 class Kinship:
     """Whether a batch is of one product."""
 
-    strangers: dict[Specimen, str]
+    strangers: dict[LoadedTablet, str]
     """Why each is not of the batch's product."""
     mixed_shapes: bool
     two_colours: bool
     """Too many share a second colour to be strays: they may be the other face of a two-layer tablet."""
 
 
-def kinship(specimens: Sequence[Specimen]) -> Kinship:
+def kinship(tablets: Sequence[LoadedTablet]) -> Kinship:
     """Compare whole tablets by what both faces of one product share."""
-    if not specimens:
+    if not tablets:
         return Kinship({}, mixed_shapes=False, two_colours=False)
-    windows = [each.window for each in detection(specimens)]
+    windows = [each.window for each in detections(tablets)]
     shapes = _unusual(np.log([[each.width / each.height] for each in windows]), np.log(_SHAPE_RATIO))
-    means = np.array([mean_colour(each.crop) for each in specimens])
+    means = np.array([mean_colour(each.crop) for each in tablets])
     shares = means / means.sum(axis=1, keepdims=True)
     colours = _unusual(shares, _COLOUR_SHARE)
     second = colours & ~shapes
@@ -48,42 +49,42 @@ def kinship(specimens: Sequence[Specimen]) -> Kinship:
         colours &= ~second
     strangers = {
         each: f"another {'shape' if shape else 'colour'} than the others"
-        for each, shape, colour in zip(specimens, shapes, colours, strict=True)
+        for each, shape, colour in zip(tablets, shapes, colours, strict=True)
         if shape or colour
     }
-    alike = [each for each in specimens if each not in strangers]
+    alike = [each for each in tablets if each not in strangers]
     strangers |= _odd_shades(alike) | _odd_sizes(alike)
     return Kinship(strangers, bool(shapes.mean() >= _MINORITY), two_colours)
 
 
-def originals(shots: Sequence[Shot]) -> dict[Shot, Shot]:
+def originals(photos: Sequence[LoadedPhoto]) -> dict[LoadedPhoto, LoadedPhoto]:
     """For each photo that repeats an earlier one, even resaved or resized, the earliest."""
-    readable = [shot for shot in shots if shot.specimens]
-    firsts = {shot.fingerprint: shot for shot in reversed(readable)}
-    prints = list(dict.fromkeys(shot.fingerprint for shot in readable))
+    readable = [photo for photo in photos if photo.tablets]
+    firsts = {photo.fingerprint: photo for photo in reversed(readable)}
+    prints = list(dict.fromkeys(photo.fingerprint for photo in readable))
     for each, copies in zip(prints, find_copies(prints, prints), strict=True):
         if copies:
             firsts[each] = firsts[prints[min(copies)]]
-    return {shot: firsts[shot.fingerprint] for shot in readable if firsts[shot.fingerprint] is not shot}
+    return {photo: firsts[photo.fingerprint] for photo in readable if firsts[photo.fingerprint] is not photo}
 
 
-def _odd_sizes(specimens: Sequence[Specimen]) -> dict[Specimen, str]:
-    photos = by_photo(specimens)
-    tolerance = size_tolerance(list(map(detection, photos)))
+def _odd_sizes(tablets: Sequence[LoadedTablet]) -> dict[LoadedTablet, str]:
+    photos = by_photo(tablets)
+    tolerance = size_tolerance(list(map(detections, photos)))
     return {
         each: problem.reason
         for photo in photos
-        for each, problem in zip(photo, size_problems(detection(photo), tolerance), strict=True)
+        for each, problem in zip(photo, size_problems(detections(photo), tolerance), strict=True)
         if problem
     }
 
 
-def _odd_shades(specimens: Sequence[Specimen]) -> dict[Specimen, str]:
+def _odd_shades(tablets: Sequence[LoadedTablet]) -> dict[LoadedTablet, str]:
     """The few tablets that are darker or paler than the others, where their table is not."""
-    if not specimens:
+    if not tablets:
         return {}
     names = ("brightness", "shade", "table_brightness")
-    logs = np.log([[each.measures[name] for name in names] for each in specimens])
+    logs = np.log([[each.measures[name] for name in names] for each in tablets])
     offsets = logs - np.median(logs, axis=0)
     far = np.abs(offsets) > np.maximum(
         _DEVIATIONS * 1.4826 * np.median(np.abs(offsets), axis=0), _LEAST_OFFSETS
@@ -92,7 +93,7 @@ def _odd_shades(specimens: Sequence[Specimen]) -> dict[Specimen, str]:
     odd = far[:, :2].any(axis=1) & (np.abs(offsets[:, :2]) > _LEAST_OFFSETS[:2]).all(axis=1) & ~far[:, 2]
     return {
         each: f"{'darker' if offset < 0 else 'paler'} than the others, on the same table"
-        for each, offset in compress(zip(specimens, offsets[:, 0], strict=True), odd)
+        for each, offset in compress(zip(tablets, offsets[:, 0], strict=True), odd)
         if odd.sum() <= max(1, _STRAY_SHARE * len(odd))  # More are the product's other face.
     }
 

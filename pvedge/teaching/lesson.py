@@ -12,21 +12,24 @@ import numpy as np
 from pvedge._internal.files import StrPath, check_writable
 from pvedge._internal.spacing import evenly
 from pvedge.data import NORMAL
+from pvedge.data.loader import LoadedPhoto, LoadedTablet, Loader
+from pvedge.data.selection import good_sources
 from pvedge.errors import PvedgeError
 from pvedge.imaging import Box, Source
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating.appearance import appearance, baseline_of
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import (
+    Limits,
     Manifest,
     Model,
     SeenImage,
     save_model,
 )
 from pvedge.model.teaching import Teaching
-from pvedge.teaching.admission import admit, check_count, good_sources
+from pvedge.teaching.admission import admit, check_count
 from pvedge.teaching.bank import Bank
-from pvedge.teaching.batch import LIMITS, Gatherer, Shot, Specimen, whole_tablets
+from pvedge.teaching.batch import load_batch, whole_tablets
 from pvedge.teaching.features import Features, Mask, extract
 from pvedge.teaching.graphs import as_score, taught_graph
 from pvedge.teaching.operating_range import with_operating_range
@@ -70,20 +73,20 @@ def teach(
     The thresholds come from the good tablets, each scored without itself. `defective` photos check them.
     """
     _check_output(output)
-    gatherer = Gatherer(View(cropped, region), bit_depth, threads, progress)
+    loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
     bad_sources = list(each_source(defective))
-    geometry, shots = gatherer.gather(good_sources(good, bad_sources))
-    specimens, left_out, two_colours = admit(shots)
+    geometry, photos = load_batch(loader, good_sources(good, bad_sources))
+    tablets, left_out, two_colours = admit(photos)
 
-    features = extract([each.crop for each in specimens], threads, progress)
-    found = survey(features, np.ones(len(specimens), bool), threads)
+    features = extract([each.crop for each in tablets], threads, progress)
+    found = survey(features, np.ones(len(tablets), bool), threads)
     kept = found.peers & ((found.distances < found.limit) | found.rolled)
-    left_out += [(each.name, UNLIKE) for each, keep in zip(specimens, kept, strict=True) if not keep]
+    left_out += [(each.name, UNLIKE) for each, keep in zip(tablets, kept, strict=True) if not keep]
     check_count(int(kept.sum()), FEWEST_PEERS, left_out)
 
     good_scores = np.sort(as_score(found.distances[kept]))
     graph = taught_graph(features, Bank.of(features, kept), found.weights)
-    typical = specimens[int(found.distances.argmin())].crop
+    typical = tablets[int(found.distances.argmin())].crop
     # A rolled capsule's score would lift the threshold above real defects, and so would a faint defect's.
     ordinary, doubtful = kept & ~found.rolled, kept & found.rolled
     doubtful[ordinary] = standing_apart(found.distances[ordinary])
@@ -91,7 +94,7 @@ def teach(
     thresholds = from_good(np.sort(as_score(found.distances[ordinary].clip(max=ceiling))))
     model = taught_model(graph, geometry, thresholds, typical)
     trial = (
-        try_on_defects(model, bad_sources, gatherer, good_scores)
+        try_on_defects(model, bad_sources, loader, good_scores)
         if bad_sources
         else Trial(model.manifest.thresholds)
     )
@@ -102,17 +105,17 @@ def teach(
         defective_photos=len(trial.seen),
         defective_caught=len(trial.seen) - len(trial.missed),
     )
-    seen = (*_seen(shots), *trial.seen)
-    looks = (appearance(each.roi, each.crop, LIMITS) for each in compress(specimens, kept))
+    seen = (*_seen(photos), *trial.seen)
+    looks = (appearance(each.roi, each.crop, Limits()) for each in compress(tablets, kept))
     baseline = baseline_of(looks, teaching.good_scores)
     manifest = msgspec.structs.replace(
         model.manifest, thresholds=trial.thresholds, teaching=teaching, baseline=baseline, seen=seen
     )
     model = _with_range(
-        replace(model, manifest=manifest), features, found, kept, specimens, bad_sources, gatherer
+        replace(model, manifest=manifest), features, found, kept, tablets, bad_sources, loader
     )
     save_model(model, output)
-    names = tuple(each.name for each in compress(specimens, doubtful))
+    names = tuple(each.name for each in compress(tablets, doubtful))
     return Lesson(model.manifest, teaching, (*left_out, *trial.unusable), names, trial.missed, two_colours)
 
 
@@ -129,9 +132,9 @@ def _with_range(
     features: Features,
     found: Survey,
     kept: Mask,
-    specimens: Sequence[Specimen],
+    tablets: Sequence[LoadedTablet],
     defective: Sequence[Source],
-    gatherer: Gatherer,
+    loader: Loader,
 ) -> Model:
     """A few ordinary tablets are tried on a bank that is built without them."""
     members = np.flatnonzero(kept)
@@ -139,17 +142,17 @@ def _with_range(
     ordinary = members[np.argsort(found.distances[members])][(len(members) - count) // 2 :][:count]
     others = kept & ~np.isin(np.arange(len(kept)), ordinary)
     graph, manifest = taught_graph(features, Bank.of(features, others), found.weights), model.manifest
-    _, bad_shots = gatherer.gather(evenly(defective, REAL_DEFECTS), manifest.geometry)
+    bad_photos = loader.crop(evenly(defective, REAL_DEFECTS), manifest.geometry)
     return with_operating_range(
         model,
-        list(compress(specimens, kept)),
-        gatherer,
-        held_out=[specimens[index] for index in sorted(ordinary)],
-        defective=whole_tablets(bad_shots),
-        stand_in=taught_model(graph, manifest.geometry, manifest.thresholds, specimens[ordinary[0]].crop),
+        list(compress(tablets, kept)),
+        loader,
+        held_out=[tablets[index] for index in sorted(ordinary)],
+        defective=whole_tablets(bad_photos),
+        stand_in=taught_model(graph, manifest.geometry, manifest.thresholds, tablets[ordinary[0]].crop),
     )
 
 
-def _seen(shots: Sequence[Shot]) -> Iterator[SeenImage]:
-    for shot in {shot.sha256: shot for shot in shots if shot.specimens}.values():
-        yield SeenImage(sha256=shot.sha256, fingerprint=shot.fingerprint, role="taught", labels=(NORMAL,))
+def _seen(photos: Sequence[LoadedPhoto]) -> Iterator[SeenImage]:
+    for photo in {photo.sha256: photo for photo in photos if photo.tablets}.values():
+        yield photo.seen_as("taught", (NORMAL,))

@@ -9,8 +9,7 @@ import numpy as np
 from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
 from pvedge.imaging import Pixels
 from pvedge.locating import embedded_graphs
-from pvedge.model import Geometry, Manifest, Model, SelfTest, Thresholds, library_versions
-from pvedge.teaching.batch import LIMITS
+from pvedge.model import Geometry, Limits, Manifest, Model, SelfTest, Thresholds, library_versions
 
 
 def taught_model(graph: bytes, geometry: Geometry, thresholds: Thresholds, crop: Pixels) -> Model:
@@ -20,7 +19,7 @@ def taught_model(graph: bytes, geometry: Geometry, thresholds: Thresholds, crop:
         labels=(),
         geometry=geometry,
         thresholds=thresholds,
-        limits=LIMITS,
+        limits=Limits(),
         precision="fp32",
         versions=library_versions("onnx"),
     )

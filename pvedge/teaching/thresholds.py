@@ -6,16 +6,12 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from pvedge._internal.parallel import ordered_map
 from pvedge.data import DEFECTIVE
-from pvedge.errors import PhotoError
-from pvedge.imaging import Source
-from pvedge.imaging.fingerprint import fingerprint
-from pvedge.imaging.naming import open_hashed, source_name
+from pvedge.data.loader import LoadedPhoto, Loader
+from pvedge.imaging import Photo, Source
 from pvedge.inspector import Inspector
 from pvedge.model import Model, SeenImage, Thresholds
 from pvedge.results.result import Result
-from pvedge.teaching.batch import Gatherer
 from pvedge.teaching.features import Floats
 
 _FLAGGED_SHARE = 0.03
@@ -50,26 +46,19 @@ def flagged(scores: Floats, thresholds: Thresholds) -> int:
     return sum(score >= thresholds.review for score in scores.tolist())
 
 
-def try_on_defects(model: Model, sources: Sequence[Source], gatherer: Gatherer, good_scores: Floats) -> Trial:
+def try_on_defects(model: Model, sources: Sequence[Source], loader: Loader, good_scores: Floats) -> Trial:
     """Inspect defective photos, and widen the review band to catch those missed if few good tablets pay."""
-    view = gatherer.view
 
-    def inspect(source: Source) -> tuple[Result, SeenImage] | str:
-        try:
-            photo, sha256 = open_hashed(source, gatherer.bit_depth)
-        except PhotoError as error:
-            return str(error)
-        result = inspector.inspect(photo, cropped=view.cropped, region=view.region)
+    def inspect(loaded: LoadedPhoto, photo: Photo | None) -> tuple[str, tuple[Result, SeenImage] | str]:
+        if photo is None:
+            return loaded.name, loaded.problem.reason if loaded.problem else ""
+        result = inspector.inspect_with(photo, loader.options)
         if result.verdict == "retake":
-            return str(result.reason)
-        return result, SeenImage(
-            sha256=sha256, fingerprint=fingerprint(photo), role="thresholded", labels=(DEFECTIVE,)
-        )
+            return loaded.name, str(result.reason)
+        return loaded.name, (result, loaded.seen_as("thresholded", (DEFECTIVE,)))
 
     with Inspector(model, "onnxruntime", threads=1) as inspector:
-        outcomes = list(
-            zip(map(source_name, sources), ordered_map(inspect, sources, gatherer.threads), strict=True)
-        )
+        outcomes = list(loader.map(inspect, sources, "Inspecting defects"))
     judged = [(name, *outcome) for name, outcome in outcomes if not isinstance(outcome, str)]
     passed = [
         (name, max(tablet.score or 0 for tablet in result.tablets))

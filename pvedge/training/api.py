@@ -6,10 +6,10 @@ from pathlib import Path
 from pvedge._internal.files import StrPath, check_output
 from pvedge._internal.progress import waiting
 from pvedge.data import DatasetOptions, open_dataset
-from pvedge.evaluation.observing import Setup
+from pvedge.data.loader import Loader
 from pvedge.evaluation.source import names
 from pvedge.imaging import Box
-from pvedge.locating.crops import View
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model, save_model
 from pvedge.model.training import Settings
 from pvedge.networks import require_torch
@@ -54,7 +54,7 @@ def train(
     and `log` (`print`, say) gets each note and a line an epoch. The result's `notes` name the photos that
     were left out, and its `passed` is what the command's exit status says.
     """
-    view = View(cropped or (paper and region is None), region)
+    options = PhotoOptions(cropped or (paper and region is None), region, bit_depth)
     if learning_rate is None:
         learning_rate = find_architecture(arch).learning_rate or PAPER.learning_rate
     job = Job(
@@ -65,7 +65,7 @@ def train(
         settings=Settings(
             max_epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, seed=seed, paper=paper
         ),
-        setup=Setup(view, "onnxruntime", threads, bit_depth, progress),
+        loader=Loader(options, threads, progress),
         resume=resume,
         fp32=fp32 or paper,
         device=device,

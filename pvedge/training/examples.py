@@ -1,7 +1,5 @@
 """From labelled photos to the crops that a network learns from, by the path that inspection takes."""
 
-import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,19 +7,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge._internal.parallel import ordered_map
-from pvedge._internal.progress import track
 from pvedge.data import Sample, Splits, separate_copies
+from pvedge.data.loader import LoadedPhoto, Loader, names_by_reason
 from pvedge.data.samples import some
-from pvedge.errors import DatasetError, PhotoError
-from pvedge.evaluation.observing import Setup
-from pvedge.imaging import Pixels, Size, open_photo
-from pvedge.imaging.fingerprint import fingerprint
+from pvedge.errors import DatasetError, Problem
+from pvedge.imaging import Pixels, Size
 from pvedge.imaging.store import CropStore
-from pvedge.locating import Locator
 from pvedge.locating.appearance import Appearance, appearance
-from pvedge.locating.crops import NO_TABLET, Roi, View, find_rois, upright_geometry
+from pvedge.locating.crops import NO_TABLET, Roi, upright_geometry
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry, Limits, SeenImage
+from pvedge.model.manifest import Role
 from pvedge.training.labels import Labels
 from pvedge.training.reporter import Reporter
 
@@ -63,20 +59,11 @@ class Prepared:
     good_appearances: tuple[Appearance | None, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class _Reading:
-    sha256: str = ""
-    fingerprint: bytes = b""
-    rois: tuple[Roi, ...] = ()
-    numbers: tuple[int, ...] = ()
-    fault: str | None = None
-
-
 def prepare(
     splits: Splits,
     labels: Labels,
     store: CropStore,
-    setup: Setup,
+    loader: Loader,
     reporter: Reporter,
     framing: Geometry | None = None,
 ) -> Prepared:
@@ -85,117 +72,89 @@ def prepare(
     `framing` is a teacher's, which can only score crops that are framed as its own were.
     """
     inherited = framing and msgspec.structs.replace(framing, width=store.size[0], height=store.size[1])
-    view = setup.view
-    geometry = inherited or _geometry(store.size, view, ())
-    locator = Locator(threads=1)  # The photos are spread over the cores instead.
-    samples = (*splits.train, *splits.val, *splits.test)
-    done = ordered_map(lambda sample: _read(sample, locator, setup, geometry, store), samples, setup.threads)
-    tracked = track(done, "Reading photos", len(samples), show=setup.progress)
-    readings = {sample.name: reading for sample, reading in zip(samples, tracked, strict=True)}
-
-    splits = separate_copies(
-        splits, {name: each.fingerprint for name, each in readings.items() if each.sha256}
-    )
-    train, val = ([(sample, readings[sample.name]) for sample in part] for part in (splits.train, splits.val))
-    _check_enough(train, "training", view)
-    _check_enough(val, "validation", view)
-    reporter.note((*splits.notes, *_faults(train, "training"), *_faults(val, "choosing the epoch")))
+    geometry = inherited or _geometry(store.size, loader.options, ())
+    samples = (*splits.train, *splits.val)
+    photos = {
+        sample.name: _labelled_tablets(photo, sample.defective)
+        for sample, photo in zip(samples, loader.crop(samples, geometry, store=store), strict=True)
+    }
+    everything = (*photos.values(), *loader.map(lambda photo, _: photo, splits.test))
+    splits = separate_copies(splits, {each.name: each.fingerprint for each in everything if each.sha256})
+    train, val = ([(sample, photos[sample.name]) for sample in part] for part in (splits.train, splits.val))
+    _check_enough(train, "training", loader.options)
+    _check_enough(val, "validation", loader.options)
+    reporter.note((*splits.notes, *_left_out(train, "training"), *_left_out(val, "choosing the epoch")))
     return Prepared(
         train=_examples(train, labels, store),
         val=_examples(val, labels, store),
         splits=splits,
-        trained_on=tuple(sample for sample, reading in train if reading.numbers),
+        trained_on=tuple(sample for sample, photo in train if photo.tablets),
         geometry=inherited
-        or _geometry(store.size, view, (each for _, reading in train for each in reading.rois)),
-        seen=tuple(_seen(train, val)),
-        good_appearances=tuple(_good_appearances((*train, *val), store)),
+        or _geometry(store.size, loader.options, (each.roi for _, photo in train for each in photo.tablets)),
+        seen=(*_seen(train, "trained"), *_seen(val, "validated")),
+        good_appearances=tuple(
+            appearance(each.roi, each.crop, Limits())
+            for sample, photo in (*train, *val)
+            for each in photo.tablets
+            if not sample.defective
+        ),
     )
 
 
-Part = Sequence[tuple[Sample, _Reading]]
+Part = Sequence[tuple[Sample, LoadedPhoto]]
 
 
-def _geometry(size: Size, view: View, examples: Iterable[Roi]) -> Geometry:
-    if view == View():
+def _geometry(size: Size, options: PhotoOptions, examples: Iterable[Roi]) -> Geometry:
+    if options.locates:
         return Geometry(width=size[0], height=size[1], framing="stretched", margin=MARGIN)
     return upright_geometry(*size, examples)
 
 
-def _read(sample: Sample, locator: Locator, setup: Setup, geometry: Geometry, store: CropStore) -> _Reading:
-    reading = _Reading()
-    try:
-        data = sample.read()
-        photo = open_photo(data, bit_depth=setup.bit_depth)
-        reading = _Reading(hashlib.sha256(data).hexdigest(), fingerprint(photo))
-        if sample.split == "test":
-            return reading
-        rois = _teachable(find_rois(photo, locator, setup.view), sample.defective)
-        numbers = tuple(store.add(each.crop(photo, geometry)) for each in rois)
-    except PhotoError as error:
-        return replace(reading, fault=str(error))
-    return replace(reading, rois=tuple(rois), numbers=numbers)
-
-
-def _teachable(rois: list[Roi], defective: bool) -> list[Roi]:
-    """The tablets that the photo's label surely describes; a PhotoError if there are none."""
-    if any(each.declared for each in rois):
-        return rois
+def _labelled_tablets(photo: LoadedPhoto, defective: bool) -> LoadedPhoto:
+    """`photo` with only the tablets that its label surely describes, or with a problem if there are none."""
+    if photo.problem or any(each.roi.declared for each in photo.tablets):
+        return photo
     limits = Limits()
-    sure = [each for each in rois if each.detection and each.detection.confidence >= limits.min_confidence]
-    if defective and len(sure) > 1:
-        sure = [each for each in sure if each.is_fragment(limits)]
-        if not sure:
-            raise PhotoError(SEVERAL)
-    usable = [each for each in sure if not each.retake_reason(limits)]
-    if not usable:
-        raise PhotoError(str(sure[0].retake_reason(limits)) if sure else NO_TABLET)
-    return usable
+    sure = [
+        each
+        for each in photo.tablets
+        if each.roi.detection and each.roi.detection.confidence >= limits.min_confidence
+    ]
+    if defective and len(sure) > 1 and not (sure := [each for each in sure if each.fragment]):
+        return replace(photo, tablets=(), problem=Problem("count", SEVERAL))
+    if usable := tuple(each for each in sure if not each.retake_reason):
+        return replace(photo, tablets=usable)
+    return replace(
+        photo, tablets=(), problem=sure[0].roi.problem(limits) if sure else Problem("no_tablet", NO_TABLET)
+    )
 
 
-def _check_enough(part: Part, name: str, view: View) -> None:
+def _check_enough(part: Part, name: str, options: PhotoOptions) -> None:
     for defective, word in ((False, "normal"), (True, "defective")):
-        photos = [(sample, reading) for sample, reading in part if sample.defective == defective]
-        lost = [(sample, reading) for sample, reading in photos if reading.fault]
+        photos = [photo for sample, photo in part if sample.defective == defective]
+        lost = [(photo, photo.problem.reason) for photo in photos if photo.problem]
         if 2 * len(lost) <= len(photos):
             continue
-        sample, reading = lost[0]
+        example, reason = lost[0]
         cure = "replace them"
-        if reading.sha256 and view == View():
+        if example.sha256 and options.locates:
             cure += ", or give --cropped if each photo is one tablet already (--region for a fixed rig)"
         raise DatasetError(
             f"{len(lost)} of the {len(photos)} {word} {name} photos cannot be used, "
-            f"such as {sample.name} ({reading.fault}): {cure}"
+            f"such as {example.name} ({reason}): {cure}"
         )
 
 
-def _faults(part: Part, what: str) -> Iterator[str]:
-    by_fault = defaultdict(list)
-    for sample, reading in part:
-        if reading.fault:
-            by_fault[reading.fault].append(sample.name)
-    for fault, names in by_fault.items():
-        yield f"Left out of {what} ({fault}): {some(names, _NAMED_AT_MOST)}."
+def _left_out(part: Part, what: str) -> Iterator[str]:
+    unusable = ((photo.name, photo.problem.reason) for _, photo in part if photo.problem)
+    for reason, names in names_by_reason(unusable).items():
+        yield f"Left out of {what} ({reason}): {some(names, _NAMED_AT_MOST)}."
 
 
 def _examples(part: Part, labels: Labels, store: CropStore) -> Examples:
-    numbers = np.array([number for _, reading in part for number in reading.numbers])
-    return Examples(store, numbers, labels.targets([sample for sample, each in part for _ in each.numbers]))
+    numbers = np.array([each.number for _, photo in part for each in photo.tablets])
+    return Examples(store, numbers, labels.targets([sample for sample, photo in part for _ in photo.tablets]))
 
 
-def _good_appearances(part: Part, store: CropStore) -> Iterator[Appearance | None]:
-    for sample, reading in part:
-        if not sample.defective:
-            for roi, number in zip(reading.rois, reading.numbers, strict=True):
-                yield appearance(roi, store[number], Limits())
-
-
-def _seen(train: Part, val: Part) -> Iterator[SeenImage]:
-    for part in (train, val):
-        for sample, reading in part:
-            if reading.sha256:
-                yield SeenImage(
-                    sha256=reading.sha256,
-                    fingerprint=reading.fingerprint,
-                    role="trained" if part is train else "validated",
-                    labels=sample.labels,
-                )
+def _seen(part: Part, role: Role) -> Iterator[SeenImage]:
+    return (photo.seen_as(role, sample.labels) for sample, photo in part if photo.sha256)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pvedge._internal.files import StrPath
+from pvedge.data.loader import Loader
 from pvedge.errors import PvedgeError
-from pvedge.evaluation.observing import Setup
 from pvedge.model import Model
 from pvedge.model.training import Settings, Training
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES, RANDOM_START, find_architecture
@@ -25,7 +25,7 @@ class Job:
     weights: StrPath | None
     teacher: StrPath | None
     settings: Settings
-    setup: Setup
+    loader: Loader
     resume: bool
     fp32: bool
     device: str
@@ -38,7 +38,7 @@ class Job:
             "give a batch size of 2 or more, which batch normalisation needs": settings.batch_size >= 2,
             "give a finite learning rate above 0": 0 < settings.learning_rate < math.inf,
             f"give a seed from 0 to {MAX_SEED}": 0 <= settings.seed <= MAX_SEED,
-            "give 1 thread or more": self.setup.threads is None or self.setup.threads >= 1,
+            "give 1 thread or more": self.loader.threads is None or self.loader.threads >= 1,
         }
         if unmet := [demand for demand, met in demands.items() if not met]:
             raise PvedgeError(f"cannot train with these settings: {'; '.join(unmet)}")
@@ -67,8 +67,8 @@ class Job:
             yield f"batches of {settings.batch_size}"
         if settings.learning_rate != PAPER.learning_rate:
             yield f"learning rate {settings.learning_rate:g}"
-        if not self.setup.view.cropped:
-            yield "a fixed region" if self.setup.view.region else "located tablets"
+        if not self.loader.options.cropped:
+            yield "a fixed region" if self.loader.options.region else "located tablets"
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ import torch
 
 from pvedge._internal.progress import progress_bar, waiting
 from pvedge.data import Splits
+from pvedge.data.loader import Loader
 from pvedge.errors import PvedgeError
-from pvedge.evaluation.observing import Setup
 from pvedge.imaging import Pixels
 from pvedge.imaging.store import crop_store
 from pvedge.locating.appearance import baseline_of
@@ -24,7 +24,6 @@ from pvedge.networks.catalogue import PAPER_ARCHITECTURES
 from pvedge.networks.classifier import Classifier
 from pvedge.networks.hardware import choose_device, device_name, fastest_precision, seeded, torch_threads
 from pvedge.networks.pretrained import pretrained_classifier
-from pvedge.teaching.batch import Gatherer
 from pvedge.teaching.detector import with_checks
 from pvedge.training.checkpoint import Checkpoint
 from pvedge.training.distillation import Teacher
@@ -42,31 +41,31 @@ def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
     """Train, check and write. The host's torch generators and thread count are left as they were."""
     if job.teacher is None:
         return _run(job, splits, reporter, None)
-    with closing(Teacher(job.teacher, job.setup.threads)) as teacher:
+    with closing(Teacher(job.teacher, job.loader.threads)) as teacher:
         return _run(job, splits, reporter, teacher)
 
 
 def _run(job: Job, splits: Splits, reporter: Reporter, teacher: Teacher | None) -> TrainingResult:
     device = choose_device(job.device)
     labels = Labels.of(splits.train, with_kinds=not job.settings.paper)
-    with torch_threads(job.setup.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
+    with torch_threads(job.loader.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
         precision = "fp32" if job.fp32 else fastest_precision(device)
         hardware = Hardware(device, precision, torch.get_num_threads())
         classifier = _new_classifier(job, labels)
         with crop_store(job.output, classifier.size) as store:
-            data = prepare(splits, labels, store, job.setup, reporter, teacher.geometry if teacher else None)
+            data = prepare(splits, labels, store, job.loader, reporter, teacher.geometry if teacher else None)
             checkpoint = Checkpoint(job.output, _identity(job, classifier, data, hardware, teacher))
             with _naming_a_full_device(device):
                 trainer = Trainer(classifier, data.train, data.val, job.settings, hardware, teacher)
                 _start(trainer, checkpoint, job.resume, reporter)
-                _fit(trainer, checkpoint, reporter, progress=job.setup.progress)
-            with waiting("Exporting", show=job.setup.progress):
+                _fit(trainer, checkpoint, reporter, progress=job.loader.progress)
+            with waiting("Exporting", show=job.loader.progress):
                 model = package(
                     trainer.kept_classifier(), labels.names, data.geometry, _checked_crops(data.val)
                 )
     if not job.settings.paper:
-        model = _with_checks(model, data, job.setup, reporter)
-    validation, good_scores = validate(model, data.splits.val, job.setup, reporter)
+        model = _with_checks(model, data, job.loader, reporter)
+    validation, good_scores = validate(model, data.splits.val, job.loader, reporter)
     training = _record(job, data, trainer, validation)
     baseline = baseline_of(data.good_appearances, good_scores)
     # What shaped the teacher has shaped the student, and cannot measure it either.
@@ -78,10 +77,9 @@ def _run(job: Job, splits: Splits, reporter: Reporter, teacher: Teacher | None) 
     return TrainingResult(model, training, tuple(reporter.notes))
 
 
-def _with_checks(model: Model, data: Prepared, setup: Setup, reporter: Reporter) -> Model:
-    gatherer = Gatherer(setup.view, setup.bit_depth, setup.threads, setup.progress)
+def _with_checks(model: Model, data: Prepared, loader: Loader, reporter: Reporter) -> Model:
     tablets_a_photo = (~data.train.defective).sum() / sum(not each.defective for each in data.trained_on)
-    checked = with_checks(model, data.trained_on, data.splits.val, gatherer, tablets_a_photo)
+    checked = with_checks(model, data.trained_on, data.splits.val, loader, tablets_a_photo)
     if checked.detector is None:
         reporter.note(
             ["The normal photos show no two whole tablets, so the model cannot tell another product."]
@@ -93,7 +91,7 @@ def _new_classifier(job: Job, labels: Labels) -> Classifier:
     classes = len(labels.names)
     classifier = pretrained_classifier(job.arch, job.weights, classes, multi_label=labels.multi_label)
     if job.arch not in PAPER_ARCHITECTURES:
-        with waiting("Checking that the network exports", show=job.setup.progress):
+        with waiting("Checking that the network exports", show=job.loader.progress):
             check_exportable(classifier)
     return classifier
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from pvedge.data import Sample
+from pvedge.data.loader import Loader
 from pvedge.data.samples import some
 from pvedge.evaluation.metrics import Metrics
-from pvedge.evaluation.observing import Setup, observe
+from pvedge.evaluation.observing import observe
 from pvedge.evaluation.statistics import Estimate
 from pvedge.inspector import Inspector
 from pvedge.model import Model
@@ -15,11 +16,11 @@ from pvedge.training.reporter import Reporter
 
 
 def validate(
-    model: Model, samples: Sequence[Sample], setup: Setup, reporter: Reporter
+    model: Model, samples: Sequence[Sample], loader: Loader, reporter: Reporter
 ) -> tuple[Validation, list[float]]:
     """Inspect `samples` from their bytes, through the public runtime. Also gives the good ones' scores."""
-    with Inspector(model, setup.backend, threads=1) as inspector:  # The photos are spread over the cores.
-        (observations,) = observe([inspector], samples, setup)
+    with Inspector(model, "onnxruntime", threads=1) as inspector:  # The photos are spread over the cores.
+        (observations,) = observe([inspector], samples, loader)
     if retakes := [
         f"{each.sample.name} ({each.reason})" for each in observations if each.verdict == "retake"
     ]:

@@ -5,7 +5,8 @@ from scipy import ndimage
 
 from pvedge.imaging import open_photo
 from pvedge.locating.api import embedded_locator
-from pvedge.locating.crops import RIM_SHARE, View, find_rois, upright_geometry
+from pvedge.locating.crops import RIM_SHARE, find_rois, upright_geometry
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry
 from pvedge.synthetic import PRODUCTS, Product, tablet_photo
 
@@ -17,7 +18,7 @@ CAPLET = Product("caplet", (235, 235, 230), 3.0)
 
 def crop(image, geometry, **view):
     photo = open_photo(image)
-    (roi,) = find_rois(photo, embedded_locator(), View(**view))
+    (roi,) = find_rois(photo, embedded_locator(), PhotoOptions(**view))
     return roi.crop(photo, geometry)
 
 
@@ -70,7 +71,7 @@ def test_a_whole_photo_is_framed_like_the_cropped_photos_that_made_the_model(wid
 
     photos, locator = [whole_and_cropped(seed) for seed in range(3)], embedded_locator()
     geometry = upright_geometry(
-        224, 224, [find_rois(each, locator, View(cropped=True))[0] for _, each in photos]
+        224, 224, [find_rois(each, locator, PhotoOptions(cropped=True))[0] for _, each in photos]
     )
-    window = find_rois(photos[0][0], locator, View())[0].window(geometry)
+    window = find_rois(photos[0][0], locator, PhotoOptions())[0].window(geometry)
     assert (window.width, window.height) == pytest.approx((width, height), rel=0.05)

@@ -3,9 +3,9 @@
 import pytest
 
 from pvedge import teach
+from pvedge.data.selection import good_sources
 from pvedge.errors import DatasetError
 from pvedge.imaging import find_photos
-from pvedge.teaching.admission import good_sources
 from tests.data.unlabelled import ALL_GOOD, CLASS_LIKE, in_folders
 
 

@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from pvedge.data import open_dataset
+from pvedge.data.loader import Loader
 from pvedge.errors import DatasetError
-from pvedge.evaluation.observing import Setup
 from pvedge.imaging import open_photo
 from pvedge.imaging.store import crop_store
 from pvedge.locating import Locator
-from pvedge.locating.crops import View, find_rois
+from pvedge.locating.crops import find_rois
+from pvedge.locating.options import PhotoOptions
 from pvedge.synthetic import PRODUCTS, draw_surface, tray_photo
 from pvedge.training import train
 from pvedge.training.examples import prepare
@@ -26,7 +29,7 @@ def prepared(data, view=None, bit_depth=None):
             splits,
             Labels.of(splits.train, with_kinds=True),
             store,
-            Setup(view or View(), threads=2, bit_depth=bit_depth),
+            Loader(replace(view or PhotoOptions(), bit_depth=bit_depth), threads=2),
             reporter,
         )
         return result, result.train.crops(range(len(result.train))), " ".join(reporter.notes)
@@ -38,7 +41,11 @@ def bare_surface(seed):
 
 @pytest.mark.parametrize(
     ("view", "framing"),
-    [(View(), "stretched"), (View(cropped=True), "upright"), (View(region=(20, 10, 300, 230)), "upright")],
+    [
+        (PhotoOptions(), "stretched"),
+        (PhotoOptions(cropped=True), "upright"),
+        (PhotoOptions(region=(20, 10, 300, 230)), "upright"),
+    ],
 )
 def test_training_sees_the_crops_that_inspection_will(data, view, framing):
     result, crops, _ = prepared(data, view)
@@ -52,11 +59,11 @@ def test_training_sees_the_crops_that_inspection_will(data, view, framing):
 def test_exif_orientation_is_honoured(tmp_path):
     data = write_dataset(tmp_path / "data", normal=(1, 1), defective=(1, 1))
     path = next(data.glob("train/defective/*"))
-    _, upright, _ = prepared(data, View(cropped=True))
+    _, upright, _ = prepared(data, PhotoOptions(cropped=True))
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.open(path).rotate(90, expand=True).save(path, exif=exif, quality=98, subsampling=0)
-    _, turned, _ = prepared(data, View(cropped=True))
+    _, turned, _ = prepared(data, PhotoOptions(cropped=True))
     assert np.abs(upright.astype(int) - turned).max() < 8
 
 
@@ -66,7 +73,7 @@ def test_a_cameras_bit_depth_is_honoured(data):
             path.with_suffix(".png")
         )
         path.unlink()
-    assert prepared(data, View(cropped=True), bit_depth=12)[1].max() > 150
+    assert prepared(data, PhotoOptions(cropped=True), bit_depth=12)[1].max() > 150
 
 
 def test_photos_that_give_no_sure_crop_are_named_and_left_out(tmp_path):

@@ -15,7 +15,6 @@ from pvedge.evaluation import Run
 from pvedge.evaluation.observation import Observation
 from pvedge.evaluation.source import Data
 from pvedge.evaluation.thumbnail import thumbnail
-from pvedge.imaging import open_photo
 from pvedge.results.annotation.canvas import heat_overlay
 
 MOST_PICTURES = 600
@@ -62,7 +61,7 @@ def make_pictures(runs: Sequence[Run], *, progress: bool) -> dict[Shown, Picture
         with open_dataset(data.path, data.options) as dataset:
             samples = {sample.name: sample for sample in dataset.samples}
             jobs = [(samples.get(name), shown) for name, shown in by_name.items()]
-            done = ordered_map(lambda job: _draw(*job), jobs, runs[0].setup.threads)
+            done = ordered_map(lambda job: _draw(*job), jobs, runs[0].loader.threads)
             for drawn in track(done, "Drawing pictures", len(jobs), show=progress):
                 pictures |= drawn
     return pictures
@@ -91,7 +90,7 @@ def _draw(sample: Sample | None, shown: Sequence[Shown]) -> dict[Shown, Picture]
         data = b""
     if hashlib.sha256(data).hexdigest() != first.sha256:
         raise DatasetError(f"{first.sample.name} has changed or gone since it was inspected: evaluate again")
-    photo = open_photo(data, bit_depth=run.setup.bit_depth)
+    photo = run.loader.decode(data)
     return {(run, each): _picture(run, each, thumbnail(photo, each.pictured)) for run, each in shown}
 
 

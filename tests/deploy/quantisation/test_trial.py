@@ -8,7 +8,7 @@ from PIL import Image
 
 import pvedge
 from pvedge.data import DatasetOptions, open_dataset
-from pvedge.deploy.photos import open_photos
+from pvedge.data.selection import open_for_calibration
 from pvedge.deploy.trial import Setup, open_trial
 from pvedge.errors import DatasetError, GateError
 from pvedge.model import load_model
@@ -119,7 +119,7 @@ def test_a_test_split_is_never_used(taught_model, tmp_path, trial_of):
 def test_a_copy_of_a_test_photo_is_not_used_either(tmp_path):
     train = folder_of(tmp_path / "train" / "normal", good_photos(3))
     shutil.copy(train / "0.jpg", folder_of(tmp_path / "test" / "normal", []))
-    with open_photos(tmp_path, DatasetOptions()) as samples:
+    with open_for_calibration(tmp_path, DatasetOptions()) as samples:
         assert [sample.entry.parts[-1] for sample in samples] == ["1.jpg", "2.jpg"]
 
 
@@ -151,23 +151,23 @@ def test_folders_that_may_be_classes_are_refused_as_training_refuses_them(folder
     data = in_folders(tmp_path, folders)
     with pytest.raises(DatasetError, match=r"--normal|sort them into normal/") as for_training:
         open_dataset(data)
-    with pytest.raises(DatasetError) as for_export, open_photos(data, DatasetOptions()):
+    with pytest.raises(DatasetError) as for_export, open_for_calibration(data, DatasetOptions()):
         pass
     assert str(for_export.value) == str(for_training.value)
 
 
 @pytest.mark.parametrize("folders", ALL_GOOD)
 def test_folders_that_name_no_class_are_good_photos(folders, tmp_path):
-    with open_photos(in_folders(tmp_path, folders), DatasetOptions()) as samples:
+    with open_for_calibration(in_folders(tmp_path, folders), DatasetOptions()) as samples:
         assert [sample.defective for sample in samples] == [False] * len(folders.split(","))
 
 
 def test_the_users_answer_labels_the_defects(tmp_path):
     options = DatasetOptions(normal=("negative",), defective=("positive",))
-    with open_photos(in_folders(tmp_path, "negative,positive"), options) as samples:
+    with open_for_calibration(in_folders(tmp_path, "negative,positive"), options) as samples:
         assert [sample.defective for sample in samples] == [False, True]
 
 
 def test_a_folder_named_as_defects_is_not_taken_as_good(dataset):
-    with open_photos(dataset / "val" / "defective", DatasetOptions()) as samples:
+    with open_for_calibration(dataset / "val" / "defective", DatasetOptions()) as samples:
         assert [sample.defective for sample in samples] == [True] * 6

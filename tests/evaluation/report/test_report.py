@@ -149,14 +149,14 @@ def test_the_slider_recounts_and_moves_the_marks_on_the_charts(open_page, report
 def test_no_threshold_passes_a_tray_with_a_tablet_that_its_score_did_not_stop(
     open_page, tmp_path, monkeypatch, verdict, cause, score
 ):
-    inspect = pvedge.Inspector.inspect
+    inspect = pvedge.Inspector.inspect_with
 
     def with_a_second_tablet(*args, **options):
         result = inspect(*args, **options)
         second = dataclasses.replace(result.tablets[0], verdict=verdict, cause=cause, score=score, held=True)
         return dataclasses.replace(result, tablets=(*result.tablets, second))
 
-    monkeypatch.setattr(pvedge.Inspector, "inspect", with_a_second_tablet)
+    monkeypatch.setattr(pvedge.Inspector, "inspect_with", with_a_second_tablet)
     data = write_folders(tmp_path / "data", normal=[0.5], defective=[0.5])
     thresholds = Thresholds(defective=0.3, review=0.3, origin="")
     model = write_model(tmp_path / "m.pvedge", thresholds=thresholds)

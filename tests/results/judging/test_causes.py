@@ -14,7 +14,8 @@ from benchmarks.accuracy.look_alikes import look_alikes
 from pvedge.errors import PictureCause, TabletCause
 from pvedge.imaging import open_photo
 from pvedge.locating import Locator
-from pvedge.locating.crops import View, find_rois
+from pvedge.locating.crops import find_rois
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import load_model
 from pvedge.results.judging.rules import Rules
 from pvedge.results.judging.scorer import Scorer
@@ -178,7 +179,7 @@ def test_a_classifier_of_many_products_passes_each_of_them_and_no_other(tmp_path
 def scored(trained_model):
     model, picture = load_model(trained_model), open_photo(photo(900).image)
     scorer = Scorer(model, "onnxruntime", 1, measuring=True)
-    (tablet,) = scorer.score([scorer.crop(picture, *find_rois(picture, Locator(), View()))])
+    (tablet,) = scorer.score([scorer.crop(picture, *find_rois(picture, Locator(), PhotoOptions()))])
     return Rules(model.manifest, model.manifest.operating_range), tablet
 
 

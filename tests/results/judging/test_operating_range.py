@@ -11,11 +11,11 @@ from PIL import Image
 import pvedge
 from benchmarks.accuracy import degradations
 from benchmarks.accuracy.degradations import SWEEP, gained
+from pvedge.data.loader import Loader
 from pvedge.errors import DatasetError
-from pvedge.locating.crops import View
 from pvedge.results.judging.picture import range_problem
 from pvedge.synthetic import DEFECTS
-from pvedge.teaching.batch import Gatherer, whole_tablets
+from pvedge.teaching.batch import load_batch, whole_tablets
 from pvedge.teaching.range_fitting import fit_range
 from pvedge.teaching.range_trial import RangeTrial
 from tests.photos import jpeg, photo
@@ -110,10 +110,8 @@ def test_known_defects_measure_a_taught_models_range(dataset, tmp_path):
 
 @pytest.mark.parametrize("name", ["50% of the size", "defocus 2 px", "JPEG 10"])
 def test_a_few_poor_photos_do_not_open_the_range(name):
-    geometry, shots = Gatherer(View(), None, None, False).gather(
-        [*map(saved, range(20)), EVERY[name](saved(20))]
-    )
-    *sound, poor = (each.measures for each in whole_tablets(shots))
+    geometry, photos = load_batch(Loader(), [*map(saved, range(20)), EVERY[name](saved(20))])
+    *sound, poor = (each.measures for each in whole_tablets(photos))
     limits = fit_range([*sound, poor], RangeTrial((), 0, 0, 0), geometry, 0.12)
     assert len(sound) == 20 and not any(range_problem(each, limits) for each in sound)
     assert range_problem(poor, limits) and "1 poorly photographed" in limits.origin
