@@ -50,7 +50,7 @@ def small_picture_jobs(path: Path) -> Jobs:
         "overview of a 1080p array": lambda: open_photo(frame).overview((512, 288)),
         "sample 150 px to 224 x 224": lambda: photo.sample(level, CROP),
         "the same, turned": lambda: photo.sample(turned, CROP),
-        "glance 150 px to 64 x 64, turned": lambda: photo.glance(turned, PATCH),
+        "glance 150 px to 64 x 64, turned": lambda: photo.sample_fast(turned, PATCH),
         "sample 900 x 330 of an array to 384 x 160": lambda: square.sample(
             Window(500, 500, 900, 330, 2), CAPSULE_CROP
         ),

@@ -111,7 +111,7 @@ def _sampling(folder: Folder) -> Case:
         box = (*rng.integers(0, 200, 2).tolist(), *rng.integers(250, 401, 2).tolist())
         pictures = {
             "sample": photo.sample(window, size),
-            "glance": photo.glance(window, size),
+            "sample_fast": photo.sample_fast(window, size),
             "overview": photo.overview(size, box),
         }
         names = {method: folder.picture(pixels) for method, pixels in pictures.items()}

@@ -53,7 +53,7 @@ def scenery_backdrop(photo: Photo, rng: Rng) -> Backdrop:
     side = short * min(1, 250 / short) ** rng.random() ** 1.5
     centre = side / 2 + rng.random(2) * (np.array([photo.width, photo.height]) - side)
     window = Window(centre[0], centre[1], side, side * rng.uniform(0.7, 1), rng.uniform(0, 360))
-    pixels = photo.glance(window, (SIDE_PX, SIDE_PX))
+    pixels = photo.sample_fast(window, (SIDE_PX, SIDE_PX))
     if rng.random() < 0.6:
         pixels = pixels[..., rng.permutation(3)]
     image = Image.fromarray(255 - pixels if rng.random() < 0.2 else pixels)

@@ -73,7 +73,7 @@ def _subject_view(photo: Photo, box: Box) -> Image.Image:
     if (x1 - x0) * (y1 - y0) <= _MOST_PIXELS_READ:
         return Image.fromarray(photo.squash((_VIEW_PX, _VIEW_PX), box))
     window = Window((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0)
-    return Image.fromarray(photo.glance(window, (_GLANCE_PX, _GLANCE_PX)))
+    return Image.fromarray(photo.sample_fast(window, (_GLANCE_PX, _GLANCE_PX)))
 
 
 def _grid(plane: Image.Image, cells: int) -> NDArray[np.uint8]:

@@ -56,7 +56,7 @@ class Photo:
             sampling.sample(self._raster, self._near(window), _checked_size(size), may_skip=False)
         )
 
-    def glance(self, window: Window, size: Size) -> Pixels:
+    def sample_fast(self, window: Window, size: Size) -> Pixels:
         """As `sample`, but it skips pixels of a large window, so never score it."""
         return np.array(sampling.sample(self._raster, self._near(window), _checked_size(size), may_skip=True))
 

@@ -73,7 +73,9 @@ class Locator:
 
     def _outline(self, photo: Photo, glances: _Floats) -> _Floats:
         def look(batch: _Floats) -> _Floats:
-            patches = np.stack([photo.glance(Window(*each), self._patch_size) for each in batch.tolist()])
+            patches = np.stack(
+                [photo.sample_fast(Window(*each), self._patch_size) for each in batch.tolist()]
+            )
             return _run(self._outliner, ["answer"], patches=patches)[0]
 
         if len(glances) <= _BATCH:

@@ -68,7 +68,7 @@ def test_every_small_picture_is_converted():
     assert difference(photo.squash((4, 4), (0, 32, 32, 64))[0, 0], SRGB[3]) <= 2
     for size in (4, 4), (64, 64):
         assert difference(photo.sample(Window(16, 48, 16, 16, 30), size)[0, 0], SRGB[3]) <= 2
-        assert difference(photo.glance(Window(16, 48, 16, 16, 30), size)[0, 0], SRGB[3]) <= 2
+        assert difference(photo.sample_fast(Window(16, 48, 16, 16, 30), size)[0, 0], SRGB[3]) <= 2
     rough = photo.overview((3, 2)).reshape(6, 3)
     assert difference(rough[[0, 1, 5]], SRGB[[0, 1, 5]]) <= 5
     assert difference(rough, SRGB) < difference(P3, SRGB) * 0.7

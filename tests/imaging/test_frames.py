@@ -62,7 +62,7 @@ def test_results_are_owned_and_writable():
         photo.overview(size),
         photo.squash(size),
         photo.sample(window, size),
-        photo.glance(window, size),
+        photo.sample_fast(window, size),
     ):
         assert np.array_equal(result, pixels)
         assert result.flags.owndata and result.flags.writeable and result.flags.c_contiguous

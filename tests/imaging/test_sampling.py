@@ -150,7 +150,9 @@ def test_overview_and_glance_stay_near_the_area_mean_of_a_detailed_picture():
             np.abs(photo.overview(size, box) - np.asarray(image.resize(size, Image.BOX, box), float)).mean()
             < 3
         )
-    assert np.abs(photo.glance(window, (64, 64)) - photo.sample(window, (64, 64)).astype(float)).mean() < 3
+    assert (
+        np.abs(photo.sample_fast(window, (64, 64)) - photo.sample(window, (64, 64)).astype(float)).mean() < 3
+    )
 
 
 @pytest.mark.parametrize("box", [(0, 0, 31, 20), (-1, 0, 5, 5), (5, 5, 5, 9), (9, 5, 5, 9)])

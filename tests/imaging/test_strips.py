@@ -5,7 +5,8 @@ import pytest
 import simplejpeg
 from PIL import Image
 
-from pvedge import parallel, read_image
+from pvedge import read_image
+from pvedge._internal import parallel
 from pvedge.errors import PhotoError
 from pvedge.imaging.formats import jpeg_strips
 from pvedge.imaging.formats.jpeg_header import read_header

@@ -51,13 +51,13 @@ def rows(log, columns="source, verdict", table="inspections"):
 
 def before_each_inspection(station, action):
     """The real inspection still runs, after `action`."""
-    inspect = station.inspector.inspect
+    inspect = station.inspector.inspect_with
 
     def delayed(source, **options):
         action(source)
         return inspect(source, **options)
 
-    station.inspector.inspect = delayed
+    station.inspector.inspect_with = delayed
 
 
 @contextmanager

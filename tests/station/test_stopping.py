@@ -40,7 +40,7 @@ def hang(*_, **__):
     print("hanging", file=sys.stderr, flush=True)
     ThreadPoolExecutor().submit(threading.Event().wait).result()
 
-Inspector.inspect = hang
+Inspector.inspect_with = hang
 conveyor.HUNG_S, conveyor.HUNG_WHEN_STOPPED_S = float(sys.argv[1]), 0.3
 main(sys.argv[2:])
 """

@@ -37,7 +37,7 @@ public class PhotoTest {
             int height = expected.getJSONArray("size").getInt(1);
             Map<String, Picture> pictures = Map.of(
                     "sample", photo.sample(window, width, height),
-                    "glance", photo.glance(window, width, height),
+                    "sample_fast", photo.sampleFast(window, width, height),
                     "overview", photo.overview(Inputs.box(expected.getJSONArray("box")), width, height));
             for (String method : pictures.keySet()) {
                 int worst = Inputs.worstDifference(named(expected, method), pictures.get(method));

@@ -46,7 +46,7 @@ public final class Photo {
     }
 
     /** As {@link #sample}, but it skips pixels of a large window, so never score it. */
-    public Picture glance(Window window, int outWidth, int outHeight) {
+    public Picture sampleFast(Window window, int outWidth, int outHeight) {
         return resample(window, new Picture(outWidth, outHeight), true);
     }
 

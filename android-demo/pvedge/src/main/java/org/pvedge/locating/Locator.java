@@ -91,7 +91,7 @@ public final class Locator implements AutoCloseable {
             List<Picture> patches = new ArrayList<>();
             for (int index = start; index < Math.min(start + BATCH, windows.size(0)); index++) {
                 float[] row = windows.row(index);
-                patches.add(photo.glance(new Window(row[0], row[1], row[2], row[3], 0), patchPx, patchPx));
+                patches.add(photo.sampleFast(new Window(row[0], row[1], row[2], row[3], 0), patchPx, patchPx));
             }
             answers.add(answer(outliner, "patches", patches));
         }
