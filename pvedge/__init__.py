@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pvedge.imaging import read_image as read_image
     from pvedge.inspector import Inspector as Inspector
     from pvedge.locating.api import locate as locate
+    from pvedge.locating.options import PhotoOptions as PhotoOptions
     from pvedge.results.annotation import annotate as annotate
     from pvedge.results.description import describe as describe
     from pvedge.results.result import Result as Result
@@ -40,6 +41,7 @@ _HOMES = {
     "Frame": "imaging",
     "InspectionLog": "station.log",
     "Inspector": "inspector",
+    "PhotoOptions": "locating.options",
     "Record": "station.records",
     "Result": "results.result",
     "Station": "station.station",

@@ -38,11 +38,18 @@ R = TypeVar("R")
 class Inspector:
     """Gives verdicts with one model. Safe to share between threads.
 
-    >>> with Inspector("aspirin.pvedge") as inspector:  # doctest: +SKIP
-    ...     inspector.inspect("IMG_0042.heic").verdict
-    'normal'
+    Args:
+        model: The path of a model file.
+        backend: What runs the model, such as "onnxruntime" or "tensorrt"; "auto" chooses.
+        threads: CPU threads; by default every usable core.
 
-    A bad set-up raises a `PvedgeError`. A bad photo never does: it is a `retake` with a reason.
+    Raises:
+        ModelError: The file is missing, damaged or too new.
+        BackendError: The backend is absent, or fails the model's self-test.
+
+    Example:
+        >>> with pvedge.Inspector("aspirin.pvedge") as inspector:
+        ...     print(inspector.inspect("IMG_0042.heic").verdict)
     """
 
     def __init__(self, model: StrPath | Model, backend: str = "auto", *, threads: int | None = None) -> None:
@@ -71,16 +78,41 @@ class Inspector:
         expect: int | None = None,
         bit_depth: int | None = None,
     ) -> Result:
-        """The verdict on a path, encoded bytes, a PIL image, an RGB array or a `Frame`.
+        """Give the verdict on one photo. A bad photo never raises: it is a `retake`.
 
-        Tablets are located, unless `cropped` says that the photo is one tablet already, or `region` gives the
-        box that holds one. A count other than `expect` is never `normal`. `bit_depth` is that of a camera
-        which stores, say, 12 bits in a 16-bit file.
+        Args:
+            source: A path, encoded bytes, a PIL image, an RGB array or a `Frame`.
+            cropped: The photo is one tablet already.
+            region: The box (x0, y0, x1, y1) that holds the one tablet.
+            expect: The number of tablets. Any other count is at best a `retake`.
+            bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
+
+        Returns:
+            The photo's verdict, and each tablet's.
+
+        Raises:
+            PvedgeError: The options are wrong, the backend fails, or the inspector is closed.
+
+        Example:
+            >>> result = inspector.inspect("tray.jpg", expect=12)
+            >>> print(result.verdict, result.cause, result.reason)
         """
         return self.inspect_with(source, PhotoOptions(cropped, region, bit_depth), expect)
 
     def inspect_with(self, source: Source, options: PhotoOptions, expect: int | None = None) -> Result:
-        """`inspect`, with `cropped`, `region` and `bit_depth` as the one object that pvedge passes inside."""
+        """Inspect one photo, with its options as one object.
+
+        Args:
+            source: As for `inspect`.
+            options: The `cropped`, `region` and `bit_depth` of `inspect`.
+            expect: As for `inspect`.
+
+        Returns:
+            The same as `inspect`.
+
+        Example:
+            >>> inspector.inspect_with("tablet.png", pvedge.PhotoOptions(cropped=True))
+        """
         if self._closed:
             raise PvedgeError("this Inspector is closed: open a new one")
         started = time.perf_counter()
@@ -117,16 +149,35 @@ class Inspector:
         expect: int | None = None,
         bit_depth: int | None = None,
     ) -> Iterator[Result]:
-        """`inspect` on every core: results stream in order, and only a few photos are held at a time.
+        """Inspect photos on every core, holding only a few at a time.
 
-        A folder stands for the photos in it.
+        Args:
+            sources: Photos or folders, in any iterable, endless ones too.
+            cropped: Each photo is one tablet already.
+            region: The box (x0, y0, x1, y1) that holds the one tablet.
+            expect: The number of tablets. Any other count is at best a `retake`.
+            bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
+
+        Returns:
+            The results, in order, as they become ready.
+
+        Raises:
+            PvedgeError: As `inspect` does, or a folder holds no photo.
+
+        Example:
+            >>> for result in inspector.inspect_many("photos"):
+            ...     print(result.source, result.verdict)
         """
         options = PhotoOptions(cropped, region, bit_depth)
         inspect = partial(self.inspect_with, options=options, expect=expect)
         return ordered_map(inspect, each_source(sources), self._threads)
 
     def close(self) -> None:
-        """Free the backend."""
+        """Free the backend. A `with` block does so at its end.
+
+        Example:
+            >>> inspector.close()
+        """
         self._closed = True
         self._scorer.close()
 

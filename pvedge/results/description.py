@@ -55,7 +55,20 @@ class Description:
 
 
 def describe(model: StrPath | None = None) -> Description:
-    """Check a model file and tell what it holds; with or without one, tell which backends work here."""
+    """Tell what a model file holds, and which backends work on this machine.
+
+    Args:
+        model: The model file, every byte of which is checked. Without one, only the backends are described.
+
+    Returns:
+        The manifest, the digest, the operating range, and why each backend cannot run, if it cannot.
+
+    Raises:
+        ModelError: The file is missing, damaged or too new.
+
+    Example:
+        >>> print(dict(pvedge.describe("aspirin.pvedge").rows()))
+    """
     if model is None:
         return Description({name: obstacle(name) for name in BACKENDS})
     loaded = load_model(model)

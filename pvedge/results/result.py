@@ -15,27 +15,35 @@ from pvedge.results.decision import Verdict
 
 @dataclass(frozen=True, kw_only=True)
 class Tablet:
-    """One tablet's verdict. Positions are pixels of the upright photo."""
+    """One tablet's verdict. Positions are pixels of the upright photo.
+
+    Attributes:
+        box: (x0, y0, x1, y1).
+        score: From 0 to 1; None only if the model gave no finite score.
+        verdict: "normal", "review", "retake" or "defective".
+        cause: Why it is not normal, for programs.
+        reason: The same, for people.
+        probabilities: By label, for a classifier.
+        window: The turned rectangle of the photo that was scored.
+        heat: Where the score comes from: a coarse grid over `window`, on the scale of the score.
+        outline: N x 2 points; None if nothing was found in a declared box.
+        appearance: The brightness, sharpness and length that a station watches for drift.
+        held: Whether it is stopped whatever its `score`, so that no threshold would let it pass.
+        anomaly_score: From a classifier's good-only detector: how unlike the normal photos it is.
+    """
 
     box: Box
     score: float | None
-    """None only if the model gave no finite score."""
     verdict: Verdict
     cause: Cause | None
     reason: str | None
     probabilities: dict[str, float] | None
-    """By label, for a classifier."""
     window: Window = field(repr=False)
-    """The part of the photo that was scored."""
     heat: NDArray[np.float32] = field(repr=False, compare=False)
-    """Where the score comes from: a coarse grid over `window`, on the scale of the score."""
     outline: NDArray[np.float32] | None = field(repr=False, compare=False)
     appearance: Appearance | None = field(default=None, repr=False, compare=False)
-    """What a station watches for drift."""
     held: bool = field(default=False, repr=False)
-    """Whether it is stopped whatever its `score`, so that no threshold would let it pass."""
     anomaly_score: float | None = None
-    """From a classifier's good-only detector: how unlike the normal photos the tablet is."""
 
     @property
     def peak(self) -> tuple[float, float]:
@@ -43,7 +51,14 @@ class Tablet:
         return hottest_point(self.heat, self.window)
 
     def to_json(self) -> dict[str, Any]:
-        """The tablet as `--json` prints it."""
+        """Convert to plain values.
+
+        Returns:
+            The fields that `--json` prints.
+
+        Example:
+            >>> print(json.dumps(result.tablets[0].to_json()))
+        """
         fields: dict[str, Any] = {"box": list(self.box), "score": self.score, "verdict": self.verdict}
         fields |= {"cause": self.cause, "reason": self.reason}
         fields |= {} if self.anomaly_score is None else {"anomaly_score": self.anomaly_score}
@@ -52,7 +67,22 @@ class Tablet:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """One photo's verdict: the worst of its tablets'. Only `normal` passes."""
+    """One photo's verdict: the worst of its tablets'. Only `normal` passes.
+
+    Attributes:
+        source: The photo's path, or the type of what held it.
+        verdict: "normal", "review", "retake" or "defective".
+        cause: Why it is not normal, for programs.
+        reason: The same, for people.
+        tablets: In reading order.
+        threshold: The score from which a tablet is defective.
+        model: The model's path.
+        model_digest: The SHA-256 of all in the model that decides a verdict.
+        backend: What ran the model.
+        device: Where it ran.
+        elapsed_ms: From the file to the verdict.
+        stages_ms: The part of that spent to `read`, `locate`, `crop` and `score`.
+    """
 
     source: str
     verdict: Verdict
@@ -66,10 +96,16 @@ class Result:
     device: str
     elapsed_ms: float = field(compare=False)
     stages_ms: dict[str, float] = field(repr=False, compare=False)
-    """The time spent to `read`, `locate`, `crop` and `score`."""
 
     def to_json(self) -> dict[str, Any]:
-        """The result as `--json` prints it."""
+        """Convert to plain values.
+
+        Returns:
+            The fields that `--json` prints.
+
+        Example:
+            >>> print(json.dumps(result.to_json()))
+        """
         tablets = [tablet.to_json() for tablet in self.tablets]
         stages = {stage: round(ms, 2) for stage, ms in self.stages_ms.items()}
         return vars(self) | {"tablets": tablets, "elapsed_ms": round(self.elapsed_ms, 2), "stages_ms": stages}
@@ -100,7 +136,14 @@ class Screening:
     threshold: float
 
     def to_json(self) -> dict[str, Any]:
-        """The photo as `--json` prints it."""
+        """Convert to plain values.
+
+        Returns:
+            The fields that `--json` prints.
+
+        Example:
+            >>> print(json.dumps(screening.to_json()))
+        """
         tablets = [
             {"box": list(each.box), "score": each.score, "outlier": each.outlier, "reason": each.reason}
             for each in self.tablets

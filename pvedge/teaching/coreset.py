@@ -1,4 +1,4 @@
-"""Choosing a few points that leave no point far from all of them."""
+"""Coreset subsampling by greedy k-center selection, as in PatchCore."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ _SHORTLIST = 512
 _BLOCK = 512
 
 
-def representatives(points: Floats, count: int) -> Floats:
+def coreset(points: Floats, count: int) -> Floats:
     """The mean of the points nearest to each of `count` far-apart ones.
 
     Far-apart seeds keep what is rare, such as an imprint. Averaging takes the noise out of what is common.

@@ -15,15 +15,14 @@ from pvedge.data.loader import LoadedTablet, Loader
 from pvedge.model import Model
 from pvedge.model.manifest import Detector
 from pvedge.model.model import DetectorGraph
-from pvedge.teaching.bank import Bank
 from pvedge.teaching.batch import load_batch, whole_tablets
+from pvedge.teaching.cross_validation import cross_validate
 from pvedge.teaching.features import extract
-from pvedge.teaching.graphs import as_score, taught_graph
+from pvedge.teaching.graphs import as_score, taught_graph, taught_model
+from pvedge.teaching.memory_bank import MemoryBank
 from pvedge.teaching.operating_range import with_operating_range
-from pvedge.teaching.packaging import taught_model
-from pvedge.teaching.range_trial import REAL_DEFECTS
-from pvedge.teaching.survey import cross_validate
-from pvedge.teaching.thresholds import from_good
+from pvedge.teaching.robustness import REAL_DEFECTS
+from pvedge.teaching.thresholds import thresholds_from_good
 
 _LEARNT_TABLETS = 400  # The bank has a fixed size, and gains little from more.
 _VALIDATION_TABLETS = 100
@@ -56,8 +55,8 @@ def with_checks(
     )
     features = extract([each.crop for each in learnt], loader.threads, loader.progress)
     distances, weights = cross_validate(features, loader.threads)
-    graph = taught_graph(features, Bank.of(features, np.ones(len(learnt), bool)), weights)
-    thresholds = from_good(np.sort(as_score(distances)))
+    graph = taught_graph(features, MemoryBank.of(features, np.ones(len(learnt), bool)), weights)
+    thresholds = thresholds_from_good(np.sort(as_score(distances)))
     taught = taught_model(graph, geometry, thresholds, learnt[int(distances.argmin())].crop)
     # One new good tablet in n + 1 tops the highest score of n, so a few tablets get more room.
     spare = (thresholds.defective - thresholds.review) * min(_FEW_TABLETS / len(learnt), 1)

@@ -12,7 +12,7 @@ from pvedge._internal.parallel import ordered_map
 from pvedge._internal.progress import track
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.imaging import Pixels
-from pvedge.teaching.views import views
+from pvedge.teaching.augmentation import views
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -24,7 +24,11 @@ _LEARNT_SHARE = 0.5  # Of a view's patches. Neighbours overlap, and the rest wou
 
 
 def embedded_graph() -> bytes:
-    """ONNX from `crops` and the product's `colour` to `patches`, `cover`, `face` and `traits`."""
+    """ONNX from `crops` and the product's `colour` to four outputs.
+
+    `patches` are the features of each 8 x 8 cell, and `cover` says which cells show the tablet. `face` is a
+    global descriptor, and `traits` are statistics of shape and colour.
+    """
     return (files("pvedge.teaching") / "features.onnx").read_bytes()
 
 
@@ -38,22 +42,22 @@ def zones(rows: int, columns: int) -> NDArray[np.int64]:
 
 
 @dataclass(frozen=True, eq=False)
-class Description:
-    """One tablet."""
+class TabletFeatures:
+    """The features of one tablet and of its augmented views."""
 
-    photographed: dict[str, Floats]
+    outputs: dict[str, Floats]
     """The network's outputs for its crop."""
     patches: Floats
     """A sample from all its views, indexed by zone, patch and channel."""
     faces: Floats
-    """The `face` of each view."""
+    """The global descriptor of each view."""
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """The tablets of a batch."""
 
-    tablets: Sequence[Description]
+    tablets: Sequence[TabletFeatures]
     grid: tuple[int, int]
     """A crop's rows and columns of cells."""
     colour: Floats
@@ -69,7 +73,7 @@ def extract(crops: Sequence[Pixels], threads: int | None, progress: bool) -> Fea
     cells = zones(*grid)
     count = math.ceil(_LEARNT_SHARE * cells.shape[1])
 
-    def describe(index: int) -> Description:
+    def describe(index: int) -> TabletFeatures:
         rng = np.random.default_rng(index)
         outputs = [
             dict(zip(names, session.run(None, {"crops": view[None], "colour": colour}), strict=True))
@@ -77,7 +81,7 @@ def extract(crops: Sequence[Pixels], threads: int | None, progress: bool) -> Fea
         ]
         patches = [each["patches"][0, rng.permuted(cells, axis=1)[:, :count]] for each in outputs]
         faces = [each["face"] for each in outputs]
-        return Description(outputs[0], np.concatenate(patches, axis=1), np.concatenate(faces))
+        return TabletFeatures(outputs[0], np.concatenate(patches, axis=1), np.concatenate(faces))
 
     described = ordered_map(describe, range(len(crops)), threads)
     return Features(list(track(described, "Learning", len(crops), show=progress)), grid, colour)

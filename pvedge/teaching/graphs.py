@@ -1,13 +1,19 @@
-"""The ONNX graphs that compare a tablet with a bank. Teaching and the taught model run the same nodes."""
+"""The ONNX graphs that compare a tablet with a memory bank, and the model file around them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import onnx
 
-from pvedge.teaching.bank import Bank
+from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
+from pvedge.imaging import Pixels
+from pvedge.locating import embedded_graphs
+from pvedge.model import Geometry, Limits, Manifest, Model, SelfTest, Thresholds, library_versions
 from pvedge.teaching.features import STRIDE, Features, Floats, embedded_graph, zones
+from pvedge.teaching.memory_bank import MemoryBank
 
 _HALF_SCORE = 2.0  # The distance that scores 0.5.
 _STEEPNESS = 3
@@ -29,27 +35,27 @@ _NEAREST = """
 _COMPARE = f"""
     zoned = Gather <axis = 1> (patches, zones)
     centred = Sub(zoned, centre)
-    spot_vectors = MatMul(centred, whitening)
-    {_NEAREST.replace("@", "spot_")}
-    spot_length = Sqrt(spot_norm)
-    allowance = Add(spot_length, base_allowance)
-    relative = Div(spot_squared, allowance)
+    patch_vectors = MatMul(centred, whitening)
+    {_NEAREST.replace("@", "patch_")}
+    patch_length = Sqrt(patch_norm)
+    allowance = Add(patch_length, base_allowance)
+    relative = Div(patch_squared, allowance)
     rooted = Sqrt(relative)
     by_zone = Flatten(rooted)
     by_cell = Gather <axis = 1> (by_zone, places)
     cells = Mul(by_cell, cover)
     top, top_places = TopK(cells, worst_count)
-    spot = ReduceMean <axes = [1]> (top)
-    face_vectors = Unsqueeze(face, middle)
-    {_NEAREST.replace("@", "face_")}
-    face_flat = Flatten(face_squared)
-    face_gap = Sqrt(face_flat)
-    trait_offsets = Sub(traits, usual_traits)
+    patch_distance = ReduceMean <axes = [1]> (top)
+    global_vectors = Unsqueeze(face, middle)
+    {_NEAREST.replace("@", "global_")}
+    global_flat = Flatten(global_squared)
+    global_distance = Sqrt(global_flat)
+    trait_offsets = Sub(traits, median_traits)
     trait_gaps = Abs(trait_offsets)
-    cues = Concat <axis = 1> (spot, face_gap, trait_gaps)
+    components = Concat <axis = 1> (patch_distance, global_distance, trait_gaps)
 """
 _SCORE = """
-    weighted = Mul(cues, weights)
+    weighted = Mul(components, weights)
     worst = ReduceMax <axes = [1], keepdims = 0> (weighted)
     worst_raised = Pow(worst, steepness)
     worst_span = Add(worst_raised, half_score)
@@ -75,21 +81,22 @@ def as_score(distance: Any) -> Any:
 
 
 def comparison_graph(features: Features) -> bytes:
-    """From a crop's features and a Bank's arrays to each cell's distance, and the tablet's `cues`.
+    """From a crop's features and a `MemoryBank`'s arrays to each cell's distance, and the `components`.
 
-    The cues are the distances of its worst cells, of its whole face, and of each of its traits.
+    Those are the distances of the tablet's worst patches, of its global descriptor (`face`), and of each
+    shape and colour statistic (`traits`). Teaching and the taught model run these same nodes.
     """
     signature = """(
         float[n, q, c] patches, float[n, q] cover, float[n, f] face, float[n, t] traits,
-        float[z, 1, c] centre, float[z, c, c] whitening, float[z, d, k] spot_entries,
-        float[g, l] face_entries, float[t] usual_traits
-    ) => (float[n, q] cells, float[n, u] cues)"""
+        float[z, 1, c] centre, float[z, c, c] whitening, float[z, d, k] patch_entries,
+        float[g, l] global_entries, float[t] median_traits
+    ) => (float[n, q] cells, float[n, u] components)"""
     graph = _parsed(signature, _COMPARE, features, {})
     opsets = [onnx.helper.make_opsetid("", 17)]
     return bytes(onnx.helper.make_model(graph, ir_version=8, opset_imports=opsets).SerializeToString())
 
 
-def taught_graph(features: Features, bank: Bank, weights: Floats) -> bytes:
+def taught_graph(features: Features, bank: MemoryBank, weights: Floats) -> bytes:
     """The feature network and the bank as one graph with every model's signature."""
     rows, columns = features.grid
     constants = {
@@ -119,3 +126,33 @@ def _parsed(signature: str, nodes: str, features: Features, constants: Mapping[s
     for name, value in {**_CONSTANTS, "zones": cells, "places": places, **constants}.items():
         graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
     return graph
+
+
+def taught_model(graph: bytes, geometry: Geometry, thresholds: Thresholds, crop: Pixels) -> Model:
+    """`crop` is that of a typical good tablet."""
+    manifest = Manifest(
+        kind="taught",
+        labels=(),
+        geometry=geometry,
+        thresholds=thresholds,
+        limits=Limits(),
+        precision="fp32",
+        versions=library_versions("onnx"),
+    )
+    crops = np.stack(list(_test_crops(crop)))
+    model = Model(manifest, graph, embedded_graphs(), SelfTest(crops, ()))
+    with closing(OnnxRuntimeBackend(model, threads=1)) as backend:
+        scores = backend.run(crops).score
+    return replace(model, self_test=SelfTest.choose(crops, scores, manifest.thresholds.defective))
+
+
+def _test_crops(crop: Pixels) -> Iterator[Pixels]:
+    """A good crop with ever stronger marks, for self-test scores on both sides of the threshold."""
+    y, x = crop.shape[0] // 2, crop.shape[1] // 3
+    for strength in (0, 0.1, 0.2, 0.4, 1):
+        marked = crop.copy()
+        patch_distance = marked[y - 5 : y + 5, x - 5 : x + 5]
+        patch_distance[:] = patch_distance + strength * (
+            np.where(patch_distance < 128, 255, 1) - patch_distance
+        )
+        yield marked

@@ -11,11 +11,11 @@ from pvedge.imaging import Box
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating.options import PhotoOptions
 from pvedge.results.result import ScreenedTablet, Screening
+from pvedge.teaching.admission import check_consistency, originals
 from pvedge.teaching.batch import load_batch
+from pvedge.teaching.cross_validation import FEWEST_INLIERS, FEWEST_TABLETS, find_outliers
 from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score
-from pvedge.teaching.kinship import kinship, originals
-from pvedge.teaching.survey import FEWEST_PEERS, FEWEST_TABLETS, survey
 
 
 def screen(
@@ -27,37 +27,59 @@ def screen(
     threads: int | None = None,
     progress: bool = False,
 ) -> list[Screening]:
-    """Score each tablet of one product against all the others in `photos`, and mark the outliers.
+    """Find the odd tablets of a batch, with no model.
 
-    A tablet that is no outlier is only like its batch, which may be all bad.
+    Each tablet is scored against all the others. One that is no outlier is only like its batch, which may be
+    all bad.
+
+    Args:
+        photos: Photos or folders that show five or more tablets of one product in all.
+        cropped: Each photo is one tablet already.
+        region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
+        bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
+        threads: CPU threads; by default every usable core.
+        progress: Draw progress bars on a terminal.
+
+    Returns:
+        A `Screening` for each photo, in order.
+
+    Raises:
+        DatasetError: There are too few whole tablets, or over 5,000.
+
+    Example:
+        >>> (tray,) = pvedge.screen("tray.jpg")
+        >>> print([tablet.box for tablet in tray.tablets if tablet.outlier])
     """
     loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
     geometry, loaded = load_batch(loader, list(each_source(photos)))
-    twins = _twins(loaded)
-    compared = [each for first, copies in twins.items() for each in (first, *copies)]
+    copies_of = _with_copies(loaded)
+    compared = [each for first, copies in copies_of.items() for each in (first, *copies)]
     odd = {each: "a broken piece" for each in compared if each.fragment}
-    whole = [each for each in twins if each not in odd]
-    for stranger, reason in kinship(whole).strangers.items():
-        odd |= dict.fromkeys((stranger, *twins[stranger]), reason)
-    trusted = np.array([each in twins and each not in odd for each in compared], bool)
-    if len(whole) < FEWEST_TABLETS or trusted.sum() < FEWEST_PEERS:
+    whole = [each for each in copies_of if each not in odd]
+    for outlier, reason in check_consistency(whole).outliers.items():
+        odd |= dict.fromkeys((outlier, *copies_of[outlier]), reason)
+    trusted = np.array([each in copies_of and each not in odd for each in compared], bool)
+    if len(whole) < FEWEST_TABLETS or trusted.sum() < FEWEST_INLIERS:
         raise _too_few(int(trusted.sum()), loaded, odd)
-    found = survey(extract([each.crop for each in compared], threads, progress), trusted, threads)
+    out_of_fold = find_outliers(
+        extract([each.crop for each in compared], threads, progress), trusted, threads
+    )
     indices = {tablet: index for index, tablet in enumerate(compared)}
 
     def screened(tablet: LoadedTablet) -> ScreenedTablet:
         roi, index = tablet.roi, indices.get(tablet)
         return ScreenedTablet(
             box=roi.box,
-            score=None if index is None else float(as_score(found.distances[index])),
-            outlier=tablet in odd or (index is not None and not found.distances[index] < found.limit),
+            score=None if index is None else float(as_score(out_of_fold.distances[index])),
+            outlier=tablet in odd
+            or (index is not None and not out_of_fold.distances[index] < out_of_fold.limit),
             reason=odd.get(tablet, tablet.retake_reason),
             window=roi.window(geometry),
-            heat=None if index is None else as_score(found.heat[index]),
+            heat=None if index is None else as_score(out_of_fold.heat[index]),
             outline=roi.detection.outline if roi.detection else None,
         )
 
-    threshold = as_score(found.limit)
+    threshold = as_score(out_of_fold.limit)
     return [
         Screening(
             source=photo.name,
@@ -69,19 +91,19 @@ def screen(
     ]
 
 
-def _twins(photos: Sequence[LoadedPhoto]) -> dict[LoadedTablet, list[LoadedTablet]]:
+def _with_copies(photos: Sequence[LoadedPhoto]) -> dict[LoadedTablet, list[LoadedTablet]]:
     """Each tablet that can be compared, with its repeats in copies of its photo."""
-    twins: dict[LoadedTablet, list[LoadedTablet]] = {}
+    copies_of: dict[LoadedTablet, list[LoadedTablet]] = {}
     repeats = originals(photos)
     for photo in photos:
-        earlier = [each for each in repeats[photo].tablets if each in twins] if photo in repeats else []
+        earlier = [each for each in repeats[photo].tablets if each in copies_of] if photo in repeats else []
         for tablet in (each for each in photo.tablets if not each.retake_reason):
             if earlier:
                 gaps = [math.dist(each.corner, tablet.corner) for each in earlier]
-                twins[earlier[gaps.index(min(gaps))]].append(tablet)
+                copies_of[earlier[gaps.index(min(gaps))]].append(tablet)
             else:
-                twins[tablet] = []
-    return twins
+                copies_of[tablet] = []
+    return copies_of
 
 
 def _too_few(count: int, photos: Sequence[LoadedPhoto], odd: dict[LoadedTablet, str]) -> DatasetError:

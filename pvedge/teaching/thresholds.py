@@ -18,11 +18,11 @@ _FLAGGED_SHARE = 0.03
 _MOST_FLAGGED_SHARE = 0.1  # What catching a known defect may cost.
 _BAND = 0.05
 # Tablets of one photo score almost alike, and the next photo's focus alone would flag them all.
-_LEAST_ODDS = 1.5  # Of the review score, over those of the median good score.
+_LEAST_ODDS = 1.5  # The odds of the review threshold over those of the median good score.
 
 
 @dataclass(frozen=True)
-class Trial:
+class DefectCheck:
     """The thresholds after a check on defective photos."""
 
     thresholds: Thresholds
@@ -31,7 +31,7 @@ class Trial:
     unusable: tuple[tuple[str, str], ...] = ()
 
 
-def from_good(scores: Floats) -> Thresholds:
+def thresholds_from_good(scores: Floats) -> Thresholds:
     """Of n ascending scores, a new good tablet reaches the k-th highest with chance k / (n + 1)."""
     ranked = float(scores[-max(int(_FLAGGED_SHARE * (len(scores) + 1)), 1)])
     middle = float(np.median(scores))
@@ -46,8 +46,10 @@ def flagged(scores: Floats, thresholds: Thresholds) -> int:
     return sum(score >= thresholds.review for score in scores.tolist())
 
 
-def try_on_defects(model: Model, sources: Sequence[Source], loader: Loader, good_scores: Floats) -> Trial:
-    """Inspect defective photos, and widen the review band to catch those missed if few good tablets pay."""
+def check_on_defects(
+    model: Model, sources: Sequence[Source], loader: Loader, good_scores: Floats
+) -> DefectCheck:
+    """Inspect defective photos. Lower the review threshold to catch escapes, if it flags few good ones."""
 
     def inspect(loaded: LoadedPhoto, photo: Photo | None) -> tuple[str, tuple[Result, SeenImage] | str]:
         if photo is None:
@@ -73,7 +75,7 @@ def try_on_defects(model: Model, sources: Sequence[Source], loader: Loader, good
         ) / 2
         origin = f"{thresholds.origin}; review lowered to catch {len(within_reach)} known defective"
         thresholds = msgspec.structs.replace(thresholds, review=review, origin=origin)
-    return Trial(
+    return DefectCheck(
         thresholds,
         seen=tuple(seen for _, _, seen in judged),
         missed=tuple(name for name, score in passed if score < thresholds.review),

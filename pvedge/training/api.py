@@ -14,10 +14,9 @@ from pvedge.model import Model, save_model
 from pvedge.model.training import Settings
 from pvedge.networks import require_torch
 from pvedge.networks.catalogue import find_architecture
-from pvedge.training.job import Job, TrainingResult
+from pvedge.training.job import Reporter, TrainingJob, TrainingResult
 from pvedge.training.labels import checkpoint_labels
 from pvedge.training.protocol import PAPER
-from pvedge.training.reporter import Reporter
 
 
 def train(
@@ -45,19 +44,47 @@ def train(
     progress: bool = False,
     log: Callable[[str], object] | None = None,
 ) -> TrainingResult:
-    """Train a classifier on a folder, zip or CSV of labelled photos, and write it to `output`.
+    """Train a classifier on labelled photos, and write it. Needs the `train` extra.
 
-    >>> result = train("photos", "timm:resnet18.a1_in1k", "aspirin.pvedge")  # doctest: +SKIP
-    >>> print(result.training.validation.recall)  # doctest: +SKIP
+    Args:
+        data: A folder, zip or CSV of normal and defective photos.
+        arch: One of the PharmaVision paper's twelve networks, "edge", or "timm:NAME".
+        output: The model file to write.
+        weights: A hub name, a file, or "none" for a random start; by default the architecture's own.
+        teacher: A trained model to distil from.
+        epochs: The most epochs to train.
+        batch_size: Crops in a step.
+        learning_rate: After the warm-up; by default 1e-4, or 3e-4 for "edge".
+        seed: Of the split, the augmentation and the order of batches.
+        paper: Pin the paper's protocol. The model then has no operating range or product check.
+        cropped: Each photo is one tablet already.
+        region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
+        bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
+        normal: Further folder or label names that mean good tablets.
+        defective: Further folder or label names that mean bad tablets.
+        resplit: Pool the dataset's splits and deal them afresh.
+        resume: Continue a stopped run, and refuse if this one differs from it.
+        fp32: Use no mixed precision.
+        device: "auto", "cpu" or "cuda".
+        threads: CPU threads; by default every usable core.
+        progress: Draw progress bars on a terminal.
+        log: Called with each note and with a line for each epoch, such as `print`.
 
-    The keywords are the options of `pvedge train`. Nothing is printed: `progress` draws bars on a terminal,
-    and `log` (`print`, say) gets each note and a line an epoch. The result's `notes` name the photos that
-    were left out, and its `passed` is what the command's exit status says.
+    Returns:
+        The model, its training record, and notes on the photos that were left out.
+
+    Raises:
+        DatasetError: The dataset cannot be understood, or lacks usable photos of a class.
+        PvedgeError: A setting is impossible, torch is missing, or training diverges.
+
+    Example:
+        >>> result = pvedge.train("photos", "timm:resnet18.a1_in1k", "aspirin.pvedge", log=print)
+        >>> print(result.passed, result.training.validation.escape)
     """
     options = PhotoOptions(cropped or (paper and region is None), region, bit_depth)
     if learning_rate is None:
         learning_rate = find_architecture(arch).learning_rate or PAPER.learning_rate
-    job = Job(
+    job = TrainingJob(
         arch=arch,
         output=Path(output),
         weights=weights,
@@ -83,9 +110,22 @@ def train(
 
 
 def import_checkpoint(checkpoint: StrPath, arch: str, classes: Sequence[str], output: StrPath) -> Model:
-    """Make a model of a state dict from the PharmaVision code, and write it to `output`.
+    """Make a model of a state dict from the PharmaVision code, and write it. Needs the `train` extra.
 
-    `classes` names the checkpoint's outputs in its own order: ("defective", "normal") in the paper's code.
+    Args:
+        checkpoint: A torch state dict or a safetensors file.
+        arch: The network that it belongs to.
+        classes: Its outputs in its own order. The wrong order inverts every verdict.
+        output: The model file to write.
+
+    Returns:
+        The model. It has no operating range or product check.
+
+    Raises:
+        ModelError: The checkpoint is unreadable, or does not fit `arch` or `classes`.
+
+    Example:
+        >>> pvedge.import_checkpoint("best.pth", "resnet50", ("defective", "normal"), "paper.pvedge")
     """
     find_architecture(arch)
     labels = checkpoint_labels(classes)

@@ -18,8 +18,8 @@ from pvedge.locating.crops import NO_TABLET, Roi, upright_geometry
 from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry, Limits, SeenImage
 from pvedge.model.manifest import Role
+from pvedge.training.job import Reporter
 from pvedge.training.labels import Labels
-from pvedge.training.reporter import Reporter
 
 MARGIN = 0.22  # With less, turning the crop by 12 degrees cuts the corners off a 3:1 tablet.
 SEVERAL = "several tablets, and nothing says which is the defective one: photograph it alone"
@@ -27,7 +27,7 @@ _NAMED_AT_MOST = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class CropDataset:
     """The crops of one split: their numbers in `store`, and a row of targets for each."""
 
     store: CropStore
@@ -46,11 +46,11 @@ class Examples:
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
+class PreparedData:
     """A dataset, decoded."""
 
-    train: Examples
-    val: Examples
+    train: CropDataset
+    val: CropDataset
     splits: Splits
     """Without copies, but with the photos that gave no crop."""
     trained_on: tuple[Sample, ...]
@@ -66,7 +66,7 @@ def prepare(
     loader: Loader,
     reporter: Reporter,
     framing: Geometry | None = None,
-) -> Prepared:
+) -> PreparedData:
     """Decode each photo once. Test photos are only fingerprinted, to keep their copies out of training.
 
     `framing` is a teacher's, which can only score crops that are framed as its own were.
@@ -84,7 +84,7 @@ def prepare(
     _check_enough(train, "training", loader.options)
     _check_enough(val, "validation", loader.options)
     reporter.note((*splits.notes, *_left_out(train, "training"), *_left_out(val, "choosing the epoch")))
-    return Prepared(
+    return PreparedData(
         train=_examples(train, labels, store),
         val=_examples(val, labels, store),
         splits=splits,
@@ -151,9 +151,11 @@ def _left_out(part: Part, what: str) -> Iterator[str]:
         yield f"Left out of {what} ({reason}): {some(names, _NAMED_AT_MOST)}."
 
 
-def _examples(part: Part, labels: Labels, store: CropStore) -> Examples:
+def _examples(part: Part, labels: Labels, store: CropStore) -> CropDataset:
     numbers = np.array([each.number for _, photo in part for each in photo.tablets])
-    return Examples(store, numbers, labels.targets([sample for sample, photo in part for _ in photo.tablets]))
+    return CropDataset(
+        store, numbers, labels.targets([sample for sample, photo in part for _ in photo.tablets])
+    )
 
 
 def _seen(part: Part, role: Role) -> Iterator[SeenImage]:

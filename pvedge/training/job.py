@@ -1,15 +1,16 @@
-"""What a training run was asked to do, and what it gives back."""
+"""What a training run was asked to do, what it reports on the way, and what it gives back."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 from pvedge._internal.files import StrPath
 from pvedge.data.loader import Loader
 from pvedge.errors import PvedgeError
-from pvedge.model import Model
-from pvedge.model.training import Settings, Training
+from pvedge.model import PAPER_THRESHOLDS, Model
+from pvedge.model.training import Epoch, Settings, Training
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES, RANDOM_START, find_architecture
 from pvedge.training.protocol import PAPER
 
@@ -17,7 +18,7 @@ MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class TrainingJob:
     """A valid request: one that cannot be met raises as it is made."""
 
     arch: str
@@ -84,3 +85,29 @@ class TrainingResult:
     def passed(self) -> bool:
         """Whether at least half of the validation defects reach the threshold, and so at most half escape."""
         return self.training.validation.tp >= self.training.validation.fn
+
+
+@dataclass
+class Reporter:
+    """Keeps notes for the result, and passes them and a line an epoch to `log`."""
+
+    log: Callable[[str], object] | None
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, notes: Iterable[str]) -> None:
+        for text in notes:
+            self.notes.append(text)
+            self.say(text)
+
+    def epoch(self, number: int, max_epochs: int, epoch: Epoch, took_s: float) -> None:
+        left = timedelta(seconds=round((max_epochs - number) * took_s))
+        self.say(
+            f"epoch {number:>{len(str(max_epochs))}}/{max_epochs}  loss {epoch.training_loss:.3f}  "
+            f"val: Brier {epoch.validation_loss:.3f}; at {PAPER_THRESHOLDS.defective:.2f} "
+            f"recall {epoch.recall:4.0%}, false rejects {epoch.false_rejects:4.0%}, F2 {epoch.f2:.2f}  "
+            f"at most {left} left"
+        )
+
+    def say(self, text: str) -> None:
+        if self.log:
+            self.log(text)

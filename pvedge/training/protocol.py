@@ -39,5 +39,5 @@ def is_finished(epochs: Sequence[Epoch], settings: Settings) -> bool:
 
 def _merit(epoch: Epoch, settings: Settings) -> float:
     # A barely trained network scores everything between 0.3 and 0.6. At 0.40 that gives full recall and
-    # so wins on F2, while hardly a good tablet passes. The Brier score sees through it, and has no ties.
+    # so wins on F2, while hardly a good tablet passes. The Brier score penalises that, and has no ties.
     return epoch.f2 if settings.paper else -epoch.validation_loss

@@ -4,22 +4,28 @@ import dataclasses
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 
 import msgspec
 import numpy as np
 import torch
 
 from pvedge._internal.progress import progress_bar, waiting
-from pvedge.data import Splits
+from pvedge.data import Sample, Splits
 from pvedge.data.loader import Loader
+from pvedge.data.samples import some
 from pvedge.errors import PvedgeError
+from pvedge.evaluation.metrics import Metrics
+from pvedge.evaluation.observing import observe
+from pvedge.evaluation.statistics import Estimate
 from pvedge.imaging import Pixels
 from pvedge.imaging.store import crop_store
+from pvedge.inspector import Inspector
 from pvedge.locating.appearance import baseline_of
 from pvedge.model import Model, library_versions, save_model
-from pvedge.model.training import Training, Validation
+from pvedge.model.training import ErrorRate, Figure, Training, Validation
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
 from pvedge.networks.classifier import Classifier
 from pvedge.networks.hardware import choose_device, device_name, fastest_precision, seeded, torch_threads
@@ -27,17 +33,15 @@ from pvedge.networks.pretrained import pretrained_classifier
 from pvedge.teaching.detector import with_checks
 from pvedge.training.checkpoint import Checkpoint
 from pvedge.training.distillation import Teacher
-from pvedge.training.examples import Examples, Prepared, prepare
-from pvedge.training.job import Job, TrainingResult
+from pvedge.training.examples import CropDataset, PreparedData, prepare
+from pvedge.training.job import Reporter, TrainingJob, TrainingResult
 from pvedge.training.labels import Labels
 from pvedge.training.packaging import CHECKED_CROPS, check_exportable, package
 from pvedge.training.protocol import is_finished, kept_epoch
-from pvedge.training.reporter import Reporter
 from pvedge.training.trainer import Hardware, Trainer
-from pvedge.training.validation import validate
 
 
-def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
+def run_job(job: TrainingJob, splits: Splits, reporter: Reporter) -> TrainingResult:
     """Train, check and write. The host's torch generators and thread count are left as they were."""
     if job.teacher is None:
         return _run(job, splits, reporter, None)
@@ -45,7 +49,7 @@ def run_job(job: Job, splits: Splits, reporter: Reporter) -> TrainingResult:
         return _run(job, splits, reporter, teacher)
 
 
-def _run(job: Job, splits: Splits, reporter: Reporter, teacher: Teacher | None) -> TrainingResult:
+def _run(job: TrainingJob, splits: Splits, reporter: Reporter, teacher: Teacher | None) -> TrainingResult:
     device = choose_device(job.device)
     labels = Labels.of(splits.train, with_kinds=not job.settings.paper)
     with torch_threads(job.loader.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
@@ -77,7 +81,7 @@ def _run(job: Job, splits: Splits, reporter: Reporter, teacher: Teacher | None) 
     return TrainingResult(model, training, tuple(reporter.notes))
 
 
-def _with_checks(model: Model, data: Prepared, loader: Loader, reporter: Reporter) -> Model:
+def _with_checks(model: Model, data: PreparedData, loader: Loader, reporter: Reporter) -> Model:
     tablets_a_photo = (~data.train.defective).sum() / sum(not each.defective for each in data.trained_on)
     checked = with_checks(model, data.trained_on, data.splits.val, loader, tablets_a_photo)
     if checked.detector is None:
@@ -87,7 +91,7 @@ def _with_checks(model: Model, data: Prepared, loader: Loader, reporter: Reporte
     return checked
 
 
-def _new_classifier(job: Job, labels: Labels) -> Classifier:
+def _new_classifier(job: TrainingJob, labels: Labels) -> Classifier:
     classes = len(labels.names)
     classifier = pretrained_classifier(job.arch, job.weights, classes, multi_label=labels.multi_label)
     if job.arch not in PAPER_ARCHITECTURES:
@@ -124,8 +128,8 @@ def _start(trainer: Trainer, checkpoint: Checkpoint, resume: bool, reporter: Rep
 
 
 def _fit(trainer: Trainer, checkpoint: Checkpoint, reporter: Reporter, *, progress: bool) -> None:
-    settings, steps, hardware = trainer.settings, trainer.feed.steps_per_epoch, trainer.hardware
-    crops = len(trainer.feed.examples)
+    settings, steps, hardware = trainer.settings, trainer.sampler.steps_per_epoch, trainer.hardware
+    crops = len(trainer.sampler.examples)
     reporter.say(f"Training on {crops} crops, in {hardware.precision} on {device_name(hardware.device)}.")
     total, done = settings.max_epochs * steps, len(trainer.epochs) * steps
     with progress_bar("Training", total, show=progress, done=done) as advance:
@@ -137,7 +141,7 @@ def _fit(trainer: Trainer, checkpoint: Checkpoint, reporter: Reporter, *, progre
 
 
 def _identity(
-    job: Job, classifier: Classifier, data: Prepared, hardware: Hardware, teacher: Teacher | None
+    job: TrainingJob, classifier: Classifier, data: PreparedData, hardware: Hardware, teacher: Teacher | None
 ) -> dict[str, str]:
     # The crops themselves are compared, which also notices another region, locator or decoder.
     crops = hashlib.sha256()
@@ -158,12 +162,12 @@ def _identity(
     }
 
 
-def _checked_crops(val: Examples) -> Pixels:
+def _checked_crops(val: CropDataset) -> Pixels:
     halves = (np.flatnonzero(val.defective == side)[: CHECKED_CROPS // 2] for side in (False, True))
     return val.crops(np.concatenate(list(halves)))
 
 
-def _record(job: Job, data: Prepared, trainer: Trainer, validation: Validation) -> Training:
+def _record(job: TrainingJob, data: PreparedData, trainer: Trainer, validation: Validation) -> Training:
     photos = Counter(label for sample in data.trained_on for label in sample.labels)
     return Training(
         settings=job.settings,
@@ -179,7 +183,7 @@ def _record(job: Job, data: Prepared, trainer: Trainer, validation: Validation) 
     )
 
 
-def _deviations(train: Examples, trainer: Trainer) -> Iterator[str]:
+def _deviations(train: CropDataset, trainer: Trainer) -> Iterator[str]:
     """How the data and the hardware made the run differ from the paper."""
     if trainer.hardware.precision != "fp32":
         yield f"mixed precision ({trainer.hardware.precision})"
@@ -195,3 +199,38 @@ def _deviations(train: Examples, trainer: Trainer) -> Iterator[str]:
     yield "the epoch chosen by Brier score"
     if shift := trainer.epochs[kept_epoch(trainer.epochs, trainer.settings) - 1].shift:
         yield f"log-odds raised by {shift:.1f}, as fitted on validation"
+
+
+def validate(
+    model: Model, samples: Sequence[Sample], loader: Loader, reporter: Reporter
+) -> tuple[Validation, list[float]]:
+    """Inspect `samples` from their bytes, through the public runtime. Also gives the good ones' scores."""
+    with Inspector(model, "onnxruntime", threads=1) as inspector:  # The photos are spread over the cores.
+        (observations,) = observe([inspector], samples, loader)
+    if retakes := [
+        f"{each.sample.name} ({each.reason})" for each in observations if each.verdict == "retake"
+    ]:
+        reporter.note([f"Validation photos that got a retake: {some(retakes)}."])
+    metrics = Metrics(observations, model.manifest.thresholds.defective)
+    validation = Validation(
+        escape=_rate(metrics.escape, metrics.escape_count),
+        false_alarm=_rate(metrics.false_alarm, metrics.false_alarm_count),
+        threshold=metrics.threshold,
+        **asdict(metrics.counts),
+        defective_retakes=metrics.defective_photos.retake,
+        normal_retakes=metrics.normal_photos.retake,
+        recall=_figure(metrics["recall"]),
+        false_rejects=_figure(metrics["false_reject"]),
+        auroc=_figure(metrics["auroc"]),
+    )
+    good = (each.score for each in observations if not each.sample.defective)
+    return validation, [score for score in good if score is not None]
+
+
+def _rate(estimate: Estimate, errors: int) -> ErrorRate:
+    return ErrorRate(**asdict(estimate), errors=errors)
+
+
+def _figure(estimate: Estimate) -> Figure:
+    assert estimate.value is not None  # A validation split holds both classes.
+    return Figure(estimate.value, estimate.low, estimate.high)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pvedge.imaging import Pixels
 from pvedge.training.augmentation import VERSIONS, Variant
-from pvedge.training.examples import Examples
+from pvedge.training.examples import CropDataset
 
 # Each is VERSIONS * (an example's index, counted on over the rounds) + (its version; 0 is the crop itself).
 Items = NDArray[np.intp]
@@ -19,10 +19,10 @@ _VARIANTS, _ORDER = range(1, 3)
 
 
 @dataclass(frozen=True, eq=False)
-class Feed:
+class BatchSampler:
     """The training batches. They follow from seed and epoch alone, so a resumed run sees the same."""
 
-    examples: Examples
+    examples: CropDataset
     batch_size: int
     seed: int
     even: bool

@@ -21,10 +21,10 @@ from pvedge.model.training import Epoch, Settings
 from pvedge.networks.classifier import Classifier
 from pvedge.networks.hardware import Precision, seeded
 from pvedge.training.distillation import ROUNDS, Teacher
-from pvedge.training.examples import Examples
+from pvedge.training.examples import CropDataset
 from pvedge.training.precision import mixed_precision
 from pvedge.training.protocol import WEIGHT_DECAY, kept_epoch, rate_share
-from pvedge.training.sampling import Feed
+from pvedge.training.sampling import BatchSampler
 from pvedge.training.scoring import bias_keys, score_epoch
 
 _MEASURED_CROPS = 128  # For batch normalisation. With 64 the validation loss was higher.
@@ -43,14 +43,14 @@ class Trainer:
     def __init__(
         self,
         classifier: Classifier,
-        train: Examples,
-        val: Examples,
+        train: CropDataset,
+        val: CropDataset,
         settings: Settings,
         hardware: Hardware,
         teacher: Teacher | None = None,
     ) -> None:
         self.settings = settings
-        self.feed = Feed(
+        self.sampler = BatchSampler(
             train,
             settings.batch_size,
             settings.seed,
@@ -74,13 +74,15 @@ class Trainer:
 
     def run_epoch(self, advance: Callable[[], None]) -> Epoch:
         """Train and validate once, calling `advance` after each step."""
-        number, steps, hardware = len(self.epochs), self.feed.steps_per_epoch, self.hardware
+        number, steps, hardware = len(self.epochs), self.sampler.steps_per_epoch, self.hardware
         # Augmenting is a small part of a step on a CPU, but several threads' work beside a GPU.
         loaders = hardware.threads if hardware.device.type == "cuda" else 1
         total = 0.0
         self._classifier.train()
         with seeded(self.settings.seed, number + 1, hardware.device):
-            for step, batch in enumerate(ordered_map(self.feed.load, self.feed.batches(number), loaders)):
+            for step, batch in enumerate(
+                ordered_map(self.sampler.load, self.sampler.batches(number), loaders)
+            ):
                 total += self._step(
                     *batch, rate_share(number * steps + step, steps, self.settings.max_epochs)
                 )
@@ -146,7 +148,7 @@ class Trainer:
         Tablets are so alike that this lag outweighs a defect, and moves every score from epoch to epoch.
         """
         device, count = self.hardware.device, math.ceil(_MEASURED_CROPS / self.settings.batch_size)
-        batches = (torch.from_numpy(self.feed.load(items)[0]) for items in self.feed.batches(0)[:count])
+        batches = (torch.from_numpy(self.sampler.load(items)[0]) for items in self.sampler.batches(0)[:count])
         with mixed_precision(self._classifier, device, self.hardware.precision):
             update_bn(batches, self._classifier, device)
 

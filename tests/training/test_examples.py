@@ -15,8 +15,8 @@ from pvedge.locating.options import PhotoOptions
 from pvedge.synthetic import PRODUCTS, draw_surface, tray_photo
 from pvedge.training import train
 from pvedge.training.examples import prepare
+from pvedge.training.job import Reporter
 from pvedge.training.labels import Labels
-from pvedge.training.reporter import Reporter
 from tests.training.photos import ARCH, QUICK, write_dataset
 
 

@@ -20,7 +20,19 @@ COLOURS: dict[str, Colour] = {
 
 
 def annotate(source: Source, result: Result | Screening, *, bit_depth: int | None = None) -> Image.Image:
-    """The photo with each tablet outlined, numbered and named, and the heat map on those in doubt."""
+    """Draw a result on its photo: outlines, verdicts, and heat maps on the flagged tablets.
+
+    Args:
+        source: The photo that was inspected or screened.
+        result: What `Inspector.inspect` or `screen` gave for it.
+        bit_depth: As it was given for the inspection.
+
+    Returns:
+        The picture, under a headline. An unreadable photo gives the headline alone.
+
+    Example:
+        >>> pvedge.annotate("tray.jpg", inspector.inspect("tray.jpg")).save("marked.jpg")
+    """
     try:
         canvas = Canvas(open_photo(source, bit_depth=bit_depth))
     except PhotoError:  # The headline still tells why there is nothing to see.

@@ -1,13 +1,16 @@
-"""The order in which a tablet earns `normal`: a sound picture, within the range, and like the good ones."""
+"""The decision rules. `normal` needs a sound picture, within the operating range, of a good tablet."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pvedge.errors import Problem
 from pvedge.locating.crops import hottest_point
 from pvedge.locating.neighbours import size_problems
-from pvedge.model import Manifest
+from pvedge.model import Geometry, Manifest
 from pvedge.model.operating_range import OperatingRange
 from pvedge.results.decision import Decision, verdict_of
 from pvedge.results.judging.picture import format_problem, range_problem
@@ -25,6 +28,17 @@ _NOT_FINITE = Problem("fault", "the model gave no finite score: take the photo a
 _GENERAL_LABELS = ("normal", "defective")
 
 
+@dataclass(frozen=True, eq=False)
+class _Alarm:
+    """A score that reached its threshold."""
+
+    heat: NDArray[np.float32]
+    geometry: Geometry
+    overall: Problem | None
+    """What is wrong with the tablet as a whole; None if one place is to blame."""
+    figures: str
+
+
 @dataclass(frozen=True)
 class Rules:
     """A model's thresholds and limits. One without an operating range decides by its scores alone."""
@@ -40,7 +54,7 @@ class Rules:
                 each: detection
                 for each in tablets
                 if (detection := each.inputs.roi.detection)
-                and not (self._unusable(each) or self._foreign(each))
+                and not (self._picture_problem(each) or self._shape_problem(each))
             }
             problems = size_problems(list(whole.values()), self.operating_range.size_tolerance)
             sizes = dict(zip(whole, problems, strict=True))
@@ -48,14 +62,16 @@ class Rules:
 
     def decide_one(self, tablet: Scored, size: Problem | None = None) -> Decision:
         """`size` is what the comparison with its neighbours found."""
-        if problem := self._unusable(tablet):
+        if problem := self._picture_problem(tablet):
             return Decision("retake", *problem)
         measures, limits = tablet.inputs.measures, self.operating_range
         verdict = verdict_of(tablet.score, self.manifest.thresholds)
         # These put a tablet outside the range too, and no retake would cure them.
-        problem = self._foreign(tablet) or size or (colour_problem(measures, limits) if limits else None)
+        problem = (
+            self._shape_problem(tablet) or size or (colour_problem(measures, limits) if limits else None)
+        )
         if not problem:
-            problem = self._by_scores(tablet, verdict == "defective")
+            problem = self._score_problem(tablet, verdict == "defective")
             # So can a large defect, by its colour. The table then shows that the light is as it was.
             if limits and (
                 outside := range_problem(
@@ -78,7 +94,7 @@ class Rules:
         )
         return decision._replace(held=held)
 
-    def _unusable(self, tablet: Scored) -> Problem | None:
+    def _picture_problem(self, tablet: Scored) -> Problem | None:
         problem, measures = tablet.inputs.roi.problem(self.manifest.limits), tablet.inputs.measures
         # A black or a white frame has no colour either, and a mono one can mislead the locator.
         if self.operating_range and measures and not (problem and problem.cause == "light"):
@@ -86,40 +102,47 @@ class Rules:
         finite = all(map(math.isfinite, (tablet.score, tablet.anomaly_score or 0, *measures.values())))
         return problem or (None if finite else _NOT_FINITE)
 
-    def _foreign(self, tablet: Scored) -> Problem | None:
+    def _shape_problem(self, tablet: Scored) -> Problem | None:
         if tablet.inputs.roi.is_fragment(self.manifest.limits):
             return FRAGMENT
         return shape_problem(tablet.inputs.measures, self.operating_range) if self.operating_range else None
 
-    def _by_scores(self, tablet: Scored, sure: bool) -> Problem | None:
-        manifest, roi, measures = self.manifest, tablet.inputs.roi, tablet.inputs.measures
-        thresholds, detector, limits = manifest.thresholds, manifest.detector, self.operating_range
-        assert roi.detection is not None
-        whole, local = None, None
-        if (
-            detector
-            and tablet.anomaly_heat is not None
-            and (anomaly := tablet.anomaly_score or 0) >= detector.threshold
-        ):
-            whole = anomaly_problem(anomaly, tablet.anomaly_heat, detector.threshold, measures, limits)
-            local = hottest_point(tablet.anomaly_heat, roi.window(detector.geometry))
-            figures = f"anomaly score {anomaly:.2f}, limit {detector.threshold:.2f}"
-        if tablet.score >= thresholds.review and not whole:
-            if manifest.kind == "taught":
-                whole = anomaly_problem(tablet.score, tablet.heat, thresholds.review, measures, limits)
-            local = hottest_point(tablet.heat, roi.window(manifest.geometry))
-            figures = (
-                f"score {tablet.score:.2f}, limit {thresholds.defective if sure else thresholds.review:.2f}"
-            )
-        if local is None:
+    def _score_problem(self, tablet: Scored, defective: bool) -> Problem | None:
+        """What the model's score says. The detector's goes first where it blames the whole tablet."""
+        anomaly, own = self._detector_alarm(tablet), self._model_alarm(tablet, defective)
+        alarm = anomaly if anomaly and anomaly.overall else own or anomaly
+        if alarm is None:
             return None
-        if whole:
-            return Problem(whole.cause, f"{whole.reason} ({figures})")
-        # A network that does not say where it looked has a heat map of one cell.
-        known = tablet.heat.size > 1 or tablet.score < thresholds.review
-        place = f" {place_of(local, roi.detection.outline)}" if known else ""
-        return Problem(
-            "damage", f"{'' if sure else 'possible '}damage{place}{self._kind(tablet)} ({figures})"
+        if alarm.overall:
+            return Problem(alarm.overall.cause, f"{alarm.overall.reason} ({alarm.figures})")
+        roi, place = tablet.inputs.roi, ""
+        assert roi.detection is not None
+        if alarm.heat.size > 1:  # A network that does not say where it looked has a heat map of one cell.
+            place = " " + place_of(
+                hottest_point(alarm.heat, roi.window(alarm.geometry)), roi.detection.outline
+            )
+        damage = "damage" if defective else "possible damage"
+        return Problem("damage", f"{damage}{place}{self._kind(tablet)} ({alarm.figures})")
+
+    def _model_alarm(self, tablet: Scored, defective: bool) -> _Alarm | None:
+        manifest, thresholds, overall = self.manifest, self.manifest.thresholds, None
+        if tablet.score < thresholds.review:
+            return None
+        if manifest.kind == "taught":
+            measures, limits = tablet.inputs.measures, self.operating_range
+            overall = anomaly_problem(tablet.score, tablet.heat, thresholds.review, measures, limits)
+        limit = thresholds.defective if defective else thresholds.review
+        return _Alarm(tablet.heat, manifest.geometry, overall, f"score {tablet.score:.2f}, limit {limit:.2f}")
+
+    def _detector_alarm(self, tablet: Scored) -> _Alarm | None:
+        detector, score, heat = self.manifest.detector, tablet.anomaly_score, tablet.anomaly_heat
+        if detector is None or score is None or heat is None or score < detector.threshold:
+            return None
+        overall = anomaly_problem(
+            score, heat, detector.threshold, tablet.inputs.measures, self.operating_range
+        )
+        return _Alarm(
+            heat, detector.geometry, overall, f"anomaly score {score:.2f}, limit {detector.threshold:.2f}"
         )
 
     def _kind(self, tablet: Scored) -> str:

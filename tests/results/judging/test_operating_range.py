@@ -16,8 +16,8 @@ from pvedge.errors import DatasetError
 from pvedge.results.judging.picture import range_problem
 from pvedge.synthetic import DEFECTS
 from pvedge.teaching.batch import load_batch, whole_tablets
-from pvedge.teaching.range_fitting import fit_range
-from pvedge.teaching.range_trial import RangeTrial
+from pvedge.teaching.operating_range import fit_range
+from pvedge.teaching.robustness import Robustness
 from tests.photos import jpeg, photo
 
 FORMATS = Path(__file__).parents[2] / "formats"
@@ -112,7 +112,7 @@ def test_known_defects_measure_a_taught_models_range(dataset, tmp_path):
 def test_a_few_poor_photos_do_not_open_the_range(name):
     geometry, photos = load_batch(Loader(), [*map(saved, range(20)), EVERY[name](saved(20))])
     *sound, poor = (each.measures for each in whole_tablets(photos))
-    limits = fit_range([*sound, poor], RangeTrial((), 0, 0, 0), geometry, 0.12)
+    limits = fit_range([*sound, poor], Robustness((), 0, 0, 0), geometry, 0.12)
     assert len(sound) == 20 and not any(range_problem(each, limits) for each in sound)
     assert range_problem(poor, limits) and "1 poorly photographed" in limits.origin
 

@@ -1,4 +1,4 @@
-"""Other ways in which a good tablet might have been photographed."""
+"""Augmentation for the memory bank: other ways in which a good tablet might have been photographed."""
 
 import math
 

@@ -7,7 +7,7 @@ import pytest
 from pvedge import Inspector, PvedgeError, teach
 from pvedge.model import load_model
 from pvedge.synthetic import DEFECTS, PRODUCTS, Light, tablet_photo, tray_photo
-from pvedge.teaching.survey import standing_apart
+from pvedge.teaching.cross_validation import standing_apart
 from tests.photos import PRODUCT, jpeg, other_product, photo, tray
 
 BLUE = (150, 190, 235)

@@ -1,11 +1,14 @@
-"""What good tablets look like: zone by zone, and as a whole."""
+"""The memory bank of good patches, after PatchCore (Roth et al., CVPR 2022).
+
+Unlike PatchCore's, it has a coreset for each zone of the crop, and whitens the features first.
+"""
 
 from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
-from pvedge.teaching.coreset import representatives
+from pvedge.teaching.coreset import coreset
 from pvedge.teaching.features import Features, Floats, Mask
 
 _ENTRIES = 320
@@ -14,18 +17,18 @@ _RIDGE = 0.1  # Of the mean variance: a direction in which good tablets never va
 
 
 @dataclass(frozen=True, eq=False)
-class Bank:
+class MemoryBank:
     """What the graph compares a tablet with. The first three arrays are indexed by zone first."""
 
     centre: Floats
     whitening: Floats
-    """The map under which a zone's good patches vary alike in every direction."""
-    spot_entries: Floats
-    face_entries: Floats
-    usual_traits: Floats
+    """Per zone, the matrix that gives the good patches unit covariance."""
+    patch_entries: Floats
+    global_entries: Floats
+    median_traits: Floats
 
     @classmethod
-    def of(cls, features: Features, members: Mask) -> "Bank":
+    def of(cls, features: Features, members: Mask) -> "MemoryBank":
         """From the `members` of a batch."""
         tablets = list(compress(features.tablets, members))
         patches = np.concatenate([each.patches for each in tablets], axis=1)
@@ -37,7 +40,7 @@ class Bank:
             whitening,
             np.stack([_entries(zone @ matrix) for zone, matrix in zip(patches, whitening, strict=True)]),
             _entries(np.concatenate([each.faces for each in tablets])),
-            np.median([each.photographed["traits"][0] for each in tablets], axis=0),
+            np.median([each.outputs["traits"][0] for each in tablets], axis=0),
         )
 
 
@@ -51,6 +54,6 @@ def _whitening(centred: Floats) -> Floats:
 
 
 def _entries(points: Floats) -> Floats:
-    """Typical `points`, one to a column, above a row of minus half their squared lengths."""
-    columns = representatives(points, _ENTRIES).T
+    """A coreset of `points`, one to a column. A last row of minus half their squared norms serves MatMul."""
+    columns = coreset(points, _ENTRIES).T
     return np.concatenate([columns, -0.5 * np.square(columns).sum(axis=0, keepdims=True)])

@@ -28,15 +28,14 @@ from pvedge.model import (
 )
 from pvedge.model.teaching import Teaching
 from pvedge.teaching.admission import admit, check_count
-from pvedge.teaching.bank import Bank
 from pvedge.teaching.batch import load_batch, whole_tablets
+from pvedge.teaching.cross_validation import FEWEST_INLIERS, OutOfFold, find_outliers, standing_apart
 from pvedge.teaching.features import Features, Mask, extract
-from pvedge.teaching.graphs import as_score, taught_graph
+from pvedge.teaching.graphs import as_score, taught_graph, taught_model
+from pvedge.teaching.memory_bank import MemoryBank
 from pvedge.teaching.operating_range import with_operating_range
-from pvedge.teaching.packaging import taught_model
-from pvedge.teaching.range_trial import GOOD_PROBES, REAL_DEFECTS
-from pvedge.teaching.survey import FEWEST_PEERS, Survey, standing_apart, survey
-from pvedge.teaching.thresholds import Trial, flagged, from_good, try_on_defects
+from pvedge.teaching.robustness import GOOD_PROBES, REAL_DEFECTS
+from pvedge.teaching.thresholds import DefectCheck, check_on_defects, flagged, thresholds_from_good
 
 UNLIKE = "unlike the others: damaged, another product, or the only one that shows this face"
 
@@ -50,7 +49,7 @@ class Lesson:
     left_out: tuple[tuple[str, str], ...]
     """The name of each photo or tablet that was not used, and why."""
     doubtful: tuple[str, ...]
-    """Tablets that the others cannot vouch for. They were learnt, but do not raise the thresholds."""
+    """Tablets that stand apart from the others. They were learnt, but do not raise the thresholds."""
     missed: tuple[str, ...]
     """The `defective` photos that the model calls normal."""
     two_colours: bool
@@ -68,9 +67,30 @@ def teach(
     threads: int | None = None,
     progress: bool = False,
 ) -> Lesson:
-    """Write a model that knows one product from five or more `good` tablets, in any number of photos.
+    """Make a model of one product from photos of good tablets, and write it.
 
-    The thresholds come from the good tablets, each scored without itself. `defective` photos check them.
+    The thresholds come from the good tablets, each scored by a memory bank built without it.
+
+    Args:
+        good: Photos or folders that show five or more good tablets in all.
+        output: The model file to write.
+        defective: Photos of bad tablets, to check the thresholds and measure the operating range on.
+        cropped: Each photo is one tablet already.
+        region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
+        bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
+        threads: CPU threads; by default every usable core.
+        progress: Draw progress bars on a terminal.
+
+    Returns:
+        The model's manifest, and the photos that were left out or need a look.
+
+    Raises:
+        DatasetError: There are too few tablets, or they are too small or of several products.
+        PvedgeError: `output` cannot be written, or is some other file.
+
+    Example:
+        >>> result = pvedge.teach("good-photos", "aspirin.pvedge")
+        >>> print(result.left_out)
     """
     _check_output(output)
     loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
@@ -79,44 +99,46 @@ def teach(
     tablets, left_out, two_colours = admit(photos)
 
     features = extract([each.crop for each in tablets], threads, progress)
-    found = survey(features, np.ones(len(tablets), bool), threads)
-    kept = found.peers & ((found.distances < found.limit) | found.rolled)
+    out_of_fold = find_outliers(features, np.ones(len(tablets), bool), threads)
+    kept = out_of_fold.inliers & ((out_of_fold.distances < out_of_fold.limit) | out_of_fold.rolled)
     left_out += [(each.name, UNLIKE) for each, keep in zip(tablets, kept, strict=True) if not keep]
-    check_count(int(kept.sum()), FEWEST_PEERS, left_out)
+    check_count(int(kept.sum()), FEWEST_INLIERS, left_out)
 
-    good_scores = np.sort(as_score(found.distances[kept]))
-    graph = taught_graph(features, Bank.of(features, kept), found.weights)
-    typical = tablets[int(found.distances.argmin())].crop
+    good_scores = np.sort(as_score(out_of_fold.distances[kept]))
+    graph = taught_graph(features, MemoryBank.of(features, kept), out_of_fold.weights)
+    typical = tablets[int(out_of_fold.distances.argmin())].crop
     # A rolled capsule's score would lift the threshold above real defects, and so would a faint defect's.
-    ordinary, doubtful = kept & ~found.rolled, kept & found.rolled
-    doubtful[ordinary] = standing_apart(found.distances[ordinary])
-    ceiling = found.distances[kept & ~doubtful].max()
-    thresholds = from_good(np.sort(as_score(found.distances[ordinary].clip(max=ceiling))))
+    ordinary, doubtful = kept & ~out_of_fold.rolled, kept & out_of_fold.rolled
+    doubtful[ordinary] = standing_apart(out_of_fold.distances[ordinary])
+    ceiling = out_of_fold.distances[kept & ~doubtful].max()
+    thresholds = thresholds_from_good(np.sort(as_score(out_of_fold.distances[ordinary].clip(max=ceiling))))
     model = taught_model(graph, geometry, thresholds, typical)
-    trial = (
-        try_on_defects(model, bad_sources, loader, good_scores)
+    checked = (
+        check_on_defects(model, bad_sources, loader, good_scores)
         if bad_sources
-        else Trial(model.manifest.thresholds)
+        else DefectCheck(model.manifest.thresholds)
     )
     teaching = Teaching(
         good_scores=tuple(good_scores.astype(float).round(4).tolist()),
-        flagged_good=flagged(good_scores, trial.thresholds),
+        flagged_good=flagged(good_scores, checked.thresholds),
         left_out=len(left_out),
-        defective_photos=len(trial.seen),
-        defective_caught=len(trial.seen) - len(trial.missed),
+        defective_photos=len(checked.seen),
+        defective_caught=len(checked.seen) - len(checked.missed),
     )
-    seen = (*_seen(photos), *trial.seen)
-    looks = (appearance(each.roi, each.crop, Limits()) for each in compress(tablets, kept))
-    baseline = baseline_of(looks, teaching.good_scores)
+    seen = (*_seen(photos), *checked.seen)
+    appearances = (appearance(each.roi, each.crop, Limits()) for each in compress(tablets, kept))
+    baseline = baseline_of(appearances, teaching.good_scores)
     manifest = msgspec.structs.replace(
-        model.manifest, thresholds=trial.thresholds, teaching=teaching, baseline=baseline, seen=seen
+        model.manifest, thresholds=checked.thresholds, teaching=teaching, baseline=baseline, seen=seen
     )
     model = _with_range(
-        replace(model, manifest=manifest), features, found, kept, tablets, bad_sources, loader
+        replace(model, manifest=manifest), features, out_of_fold, kept, tablets, bad_sources, loader
     )
     save_model(model, output)
     names = tuple(each.name for each in compress(tablets, doubtful))
-    return Lesson(model.manifest, teaching, (*left_out, *trial.unusable), names, trial.missed, two_colours)
+    return Lesson(
+        model.manifest, teaching, (*left_out, *checked.unusable), names, checked.missed, two_colours
+    )
 
 
 def _check_output(output: StrPath) -> None:
@@ -130,18 +152,21 @@ def _check_output(output: StrPath) -> None:
 def _with_range(
     model: Model,
     features: Features,
-    found: Survey,
+    out_of_fold: OutOfFold,
     kept: Mask,
     tablets: Sequence[LoadedTablet],
     defective: Sequence[Source],
     loader: Loader,
 ) -> Model:
-    """A few ordinary tablets are tried on a bank that is built without them."""
+    """The held-out tablets are a few of middling distance, scored by a memory bank built without them."""
     members = np.flatnonzero(kept)
     count = int(np.clip(len(members) // 4, 1, GOOD_PROBES))
-    ordinary = members[np.argsort(found.distances[members])][(len(members) - count) // 2 :][:count]
+    ordinary = members[np.argsort(out_of_fold.distances[members])][(len(members) - count) // 2 :][:count]
     others = kept & ~np.isin(np.arange(len(kept)), ordinary)
-    graph, manifest = taught_graph(features, Bank.of(features, others), found.weights), model.manifest
+    graph, manifest = (
+        taught_graph(features, MemoryBank.of(features, others), out_of_fold.weights),
+        model.manifest,
+    )
     bad_photos = loader.crop(evenly(defective, REAL_DEFECTS), manifest.geometry)
     return with_operating_range(
         model,

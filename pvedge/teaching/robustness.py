@@ -16,8 +16,7 @@ from pvedge.results.decision import Verdict
 from pvedge.results.judging.rules import Rules
 from pvedge.results.judging.scorer import Scorer
 from pvedge.synthetic import DEFECTS
-from pvedge.teaching.degradations import DEGRADATIONS, Degradation
-from pvedge.teaching.probes import Probe
+from pvedge.teaching.probes import DEGRADATIONS, Degradation, Probe
 
 GOOD_PROBES = 4
 REAL_DEFECTS = 16
@@ -37,7 +36,7 @@ class Withstood:
 
 
 @dataclass(frozen=True)
-class RangeTrial:
+class Robustness:
     """What a model withstood, and on how many tablets."""
 
     withstood: tuple[Withstood, ...]
@@ -46,25 +45,25 @@ class RangeTrial:
     drawn_defects: int
 
 
-def try_degradations(
+def measure_robustness(
     model: Model, good: Sequence[Probe], defective: Sequence[Probe], threads: int | None, progress: bool
-) -> RangeTrial:
+) -> Robustness:
     """`model` must not have learnt these tablets. Those that it gets wrong as they are play no part."""
     with closing(Scorer(model, "onnxruntime", 1, measuring=True)) as scorer:
-        judge = _Judge(scorer, Rules(model.manifest, None))
-        good = [each for each in good if judge(each)[0] == "normal"]
+        tester = _Tester(scorer, Rules(model.manifest, None))
+        good = [each for each in good if tester(each)[0] == "normal"]
         # One that only just reaches the review band would be lost to any change at all.
-        real = [each for each in defective if judge(each)[0] == "defective"]
+        real = [each for each in defective if tester(each)[0] == "defective"]
         wanted = islice(zip(cycle(good), cycle(DEFECTS), range(_FEWEST_DEFECTS)), len(real), None)
-        drawn = list(filter(None, ordered_map(lambda each: judge.faintest_caught(*each), wanted, threads)))
+        drawn = list(filter(None, ordered_map(lambda each: tester.faintest_caught(*each), wanted, threads)))
         tried = DEGRADATIONS if good and (real or drawn) else ()
-        outcomes = ordered_map(lambda each: judge.strongest(each, good, [*real, *drawn]), tried, threads)
+        outcomes = ordered_map(lambda each: tester.strongest(each, good, [*real, *drawn]), tried, threads)
         withstood = filter(None, track(outcomes, "Measuring the range", len(tried), show=progress))
-        return RangeTrial(tuple(withstood), len(good), len(real), len(drawn))
+        return Robustness(tuple(withstood), len(good), len(real), len(drawn))
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Tester:
     scorer: Scorer
     rules: Rules
 
