@@ -58,9 +58,9 @@ def with_checks(
     graph = taught_graph(features, MemoryBank.of(features, np.ones(len(learnt), bool)), weights)
     thresholds = thresholds_from_good(np.sort(as_score(distances)))
     taught = taught_model(graph, geometry, thresholds, learnt[int(distances.argmin())].crop)
-    # One new good tablet in n + 1 tops the highest score of n, so a few tablets get more room.
+    # One new good tablet in n + 1 tops the highest score of n, so a small batch gets a wider margin.
     spare = (thresholds.defective - thresholds.review) * min(_FEW_TABLETS / len(learnt), 1)
-    # Photos of one tablet vouch for each other across the folds. Validation tablets are other tablets.
+    # Photos of one tablet leak across the folds and lower those scores. Validation tablets do not.
     threshold = max(thresholds.review + spare, _passing_score(taught, held_out))
     record = Detector(geometry=geometry, threshold=threshold, good_tablets=len(learnt))
     manifest = msgspec.structs.replace(model.manifest, detector=record)

@@ -28,7 +28,7 @@ def operating_range_of(model: Model) -> OperatingRange | None:
     meter = Meter()
     crops = [meter.measure_pixels(crop) for crop in model.self_test.crops]
     # The baseline has no colour, and its sharpness misses a slight blur. The few stored crops have both, and
-    # vouch for others only if the photos were of one product in one set-up.
+    # stand for the rest only if the photos were of one product in one set-up.
     variety = max(baseline.brightness.deviation, baseline.length_px.deviation)
     # A taught model's crops are all of one face, and are blacked out along an edge that no blur softens.
     for name in _CROP_REACH if manifest.kind == "trained" and variety <= _MOST_VARIETY else ():
