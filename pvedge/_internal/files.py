@@ -19,7 +19,7 @@ def shared_depth(folders: Sequence[Path]) -> int:
 
 def check_writable(path: StrPath) -> None:
     """Refuse an impossible output path now, so that long work is not lost at its end."""
-    target = _followed(path)
+    target = _resolved(path)
     if target.is_dir():
         raise PvedgeError(f"{path} is a folder: give a file name")
     if Path(path).exists() and not (target.is_file() and os.access(target, os.W_OK)):
@@ -32,7 +32,7 @@ def check_writable(path: StrPath) -> None:
 def check_output(output: StrPath, *inputs: StrPath | None) -> None:
     """As `check_writable`, and refuse to overwrite one of the job's own inputs."""
     check_writable(output)
-    if any(_followed(each) == _followed(output) for each in inputs if each):
+    if any(_resolved(each) == _resolved(output) for each in inputs if each):
         raise PvedgeError(f"{output} is an input too, and would be overwritten: choose another name")
 
 
@@ -40,7 +40,7 @@ def check_output(output: StrPath, *inputs: StrPath | None) -> None:
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """A binary file that appears at `path` whole, or not at all. Missing folders are made."""
     check_writable(path)
-    target = _followed(path)
+    target = _resolved(path)
     partial = target.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -58,10 +58,10 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
 def check_outside(output: StrPath, inputs: Iterable[StrPath]) -> None:
     """Refuse a folder for new photos where the next run on `inputs` would take them for its own."""
     for each in inputs:
-        if _followed(output).is_relative_to(_followed(each)):
+        if _resolved(output).is_relative_to(_resolved(each)):
             raise PvedgeError(f"{output} would add to the photos in {each}: choose a folder outside it")
 
 
-def _followed(path: StrPath) -> Path:
+def _resolved(path: StrPath) -> Path:
     """The file that a link stands for: renaming onto the link would leave that file as it was."""
     return Path(os.path.realpath(path))

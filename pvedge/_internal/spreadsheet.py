@@ -16,11 +16,11 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠]|[\t\r])")
 def write_csv(rows: Iterable[Iterable[Cell]], path: StrPath) -> None:
     """Write `rows`, whole or not at all."""
     with atomic_write(path) as file:
-        writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))  # Excel needs the mark.
-        writer.writerows(map(_inert, row) for row in rows)
+        writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))  # Excel needs the BOM.
+        writer.writerows(map(_escape_formula, row) for row in rows)
 
 
-def _inert(cell: Cell) -> Cell:
+def _escape_formula(cell: Cell) -> Cell:
     # The pattern is slow, and a station's log has millions of cells that plainly need nothing.
     if not isinstance(cell, str) or (cell[:1].isalnum() and ";" not in cell):
         return cell

@@ -1,8 +1,8 @@
 """Labelled photos as people keep them: class folders or a CSV, in a folder or a zip."""
 
-from pvedge.data.copies import separate_copies
 from pvedge.data.dataset import Dataset, open_dataset
 from pvedge.data.samples import DEFECTIVE, NORMAL, DatasetOptions, Sample, Split, Splits
+from pvedge.data.splitting import separate_copies
 
 __all__ = [
     "DEFECTIVE",

@@ -1,4 +1,4 @@
-"""Opening a dataset, and choosing its photos for a job."""
+"""Opening a dataset from a folder, a zip or a CSV, and choosing its photos for a job."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -7,17 +7,42 @@ from dataclasses import replace
 from pathlib import Path
 
 from pvedge._internal.files import StrPath
-from pvedge.data.copies import check_trainable, contradictions, identical_files, leaks, shared
-from pvedge.data.names import Vocabulary
-from pvedge.data.reading import read_samples
+from pvedge.data.files import DatasetFile, DiskFile, Listing, list_folder, list_zip
+from pvedge.data.layout import read_layout
+from pvedge.data.names import Vocabulary, split_named, words
 from pvedge.data.samples import NORMAL, SPLITS, DatasetOptions, Sample, Split, Splits, some
-from pvedge.data.splitting import linked_groups, make_split
+from pvedge.data.sheet import Sheet, read_sheet
+from pvedge.data.splitting import (
+    check_trainable,
+    find_leaks,
+    identical_files,
+    label_conflicts,
+    linked_groups,
+    make_split,
+    sharing_key,
+)
+from pvedge.data.table import PhotoLookup, read_table
 from pvedge.data.tablets import own_name
 from pvedge.errors import DatasetError
 
+_SamplesAndNotes = tuple[list[Sample], list[str]]
+
+_PREDICTION_COLUMNS = {"model", "verdict", "score"}
+
 
 class Dataset:
-    """Labelled photos. `notes` hold what the user should hear of: photos left out, copies across splits."""
+    """Labelled photos, made by `open_dataset`.
+
+    Attributes:
+        name: The path that was opened.
+        samples: Every labelled photo.
+        classes: "normal", then the other labels in alphabetical order.
+        notes: Messages for the user, such as photos left out or copies across splits.
+
+    Example:
+        >>> with open_dataset("tablets") as dataset:
+        ...     print(dataset.classes, len(dataset.samples), *dataset.notes)
+    """
 
     def __init__(
         self,
@@ -28,15 +53,17 @@ class Dataset:
         resources: ExitStack,
     ) -> None:
         self._identical = identical_files(samples)
-        if disagreeing := contradictions(self._identical):
+        if disagreeing := label_conflicts(self._identical):
             raise DatasetError(
                 f"the same image has two labels: {some(disagreeing)}; delete the wrong one "
                 "(a CSV can give one photo several defect kinds)"
             )
         self._leaked: set[str] = set()
         if not options.resplit:
-            copies, on_copies = leaks(self._identical, "The same image is")
-            tablets, on_tablets = leaks(shared([samples], lambda sample: sample.tablet), "One tablet is")
+            copies, on_copies = find_leaks(self._identical, "The same image is")
+            tablets, on_tablets = find_leaks(
+                sharing_key([samples], lambda sample: sample.tablet), "One tablet is"
+            )
             self._leaked, notes = copies | tablets, [*notes, *on_copies, *on_tablets]
 
         self.name = name
@@ -53,10 +80,25 @@ class Dataset:
         self.close()
 
     def close(self) -> None:
+        """Close the dataset's zip, if it has one. Its samples can then no longer be read.
+
+        Example:
+            >>> dataset.close()
+        """
         self._resources.close()
 
     def for_training(self) -> Splits:
-        """Train and val, each with both classes, and a test part if there is or can be one."""
+        """Split the photos for training, keeping the dataset's own splits where it has them.
+
+        Returns:
+            Train and val, each with both classes, and test if it is given or there are enough tablets.
+
+        Raises:
+            DatasetError: Train or val would lack normal or defective photos.
+
+        Example:
+            >>> splits = dataset.for_training()
+        """
         for defective, word in ((False, "normal"), (True, "defective")):
             if not any(sample.defective == defective for sample in self.samples):
                 raise DatasetError(
@@ -66,9 +108,19 @@ class Dataset:
         return check_trainable(self._splits())
 
     def held_out(self, split: Split | None = None) -> tuple[Sample, ...]:
-        """The photos to measure on: `split`, or by default the most held-out one that there is.
+        """Select the photos to evaluate on. A dataset without splits is taken whole.
 
-        A dataset without splits is taken whole, as it is when the user points at one split's folder.
+        Args:
+            split: "train", "val" or "test". By default, the most held-out one that there is.
+
+        Returns:
+            The split's samples, without those that also lie in a more held-out split.
+
+        Raises:
+            DatasetError: There is no such split.
+
+        Example:
+            >>> samples = dataset.held_out("val")
         """
         given = {sample.split for sample in self.samples}
         if given == {None} and not self._options.resplit:
@@ -91,7 +143,14 @@ class Dataset:
         return made[split]
 
     def without_test(self) -> tuple[Sample, ...]:
-        """The photos that are neither in a given test split, nor the same file or tablet as one that is."""
+        """Select the photos that may be used for calibration.
+
+        Returns:
+            The samples that are neither in a given test split, nor the same file or tablet as one that is.
+
+        Example:
+            >>> samples = dataset.without_test()
+        """
         copies = {each.name for group in self._identical if _has_test(group) for each in group}
         tablets = {sample.tablet for sample in self.samples if sample.split == "test"} - {None}
         return tuple(
@@ -154,7 +213,125 @@ def _with_copies_as_one_tablet(samples: Sequence[Sample], identical: list[list[S
 
 
 def open_dataset(path: StrPath, options: DatasetOptions = DatasetOptions()) -> Dataset:  # noqa: B008 (frozen)
-    """Open a folder, a zip or a CSV. No photo is decoded, and a zip is read in place until `close`."""
+    """Open a dataset of labelled photos, without decoding any.
+
+    Args:
+        path: A folder, a zip or a CSV file. A zip is read in place until the dataset is closed.
+        options: What unknown class names mean, and how to split.
+
+    Returns:
+        The dataset, which is a context manager.
+
+    Raises:
+        DatasetError: The dataset cannot be read, or a label is missing, unknown or contradicted.
+
+    Example:
+        >>> with open_dataset("tablets.zip") as dataset:
+        ...     splits = dataset.for_training()
+    """
     with ExitStack() as resources:
-        samples, notes = read_samples(Path(path), Vocabulary(options), resources)
+        samples, notes = _read_samples(Path(path), Vocabulary(options), resources)
         return Dataset(str(path), samples, notes, options, resources)
+
+
+def _read_samples(path: Path, vocabulary: Vocabulary, resources: ExitStack) -> _SamplesAndNotes:
+    try:
+        is_folder, is_file = path.is_dir(), path.is_file()
+    except OSError as error:
+        raise DatasetError(f"cannot open {path}: {error.strerror}; check the path") from error
+    if is_folder:
+        listing = list_folder(path)
+        return _read_listing(listing, PhotoLookup(path, lambda: listing), vocabulary)
+    if not is_file:
+        raise DatasetError(f"{path} does not exist: give a folder, a zip or a CSV file")
+    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        sheet = read_sheet(DiskFile(str(path), (path.name,), path.absolute()))
+        lookup = PhotoLookup(path.parent, lambda: list_folder(path.parent))
+        return read_table(sheet, lookup, vocabulary), _encoding_notes(sheet)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise DatasetError(f"{path} is a workbook: save it as CSV UTF-8")
+    listing = list_zip(path, resources)
+    return _read_listing(listing, PhotoLookup(None, lambda: listing), vocabulary)
+
+
+def _read_listing(listing: Listing, lookup: PhotoLookup, vocabulary: Vocabulary) -> _SamplesAndNotes:
+    """CSV files that list every photo say more than folders can, so they come first."""
+    if not listing.photos:
+        raise DatasetError(f"{listing.name} holds no photo: give the folder or zip that has them")
+    tables, failures, encoding_notes = _read_tables(listing, lookup, vocabulary)
+    listed = [sample for samples in tables.values() for sample in samples]
+    names = {sample.name for sample in listed}
+    unlisted = [photo.name for photo in listing.photos if photo.name not in names]
+    overlapping = len(names) < len(listed)
+    try:
+        samples, notes = read_layout(listing, vocabulary)
+    except DatasetError:
+        sorted_by_class = any(vocabulary.label(name) for photo in listing.photos for name in photo.parts[:-1])
+        if unlisted and (sorted_by_class or not listing.tables):
+            raise
+        if unlisted and failures:
+            raise failures[0] from None
+        if overlapping:
+            raise DatasetError(f"{some(tables)} list the same photos: give the path of one") from None
+        notes = [f"Left out, not in {some(tables)}: {some(unlisted)}."] if unlisted else []
+        return listed, notes + encoding_notes
+
+    if any(sample.name not in names for sample in samples) or overlapping:
+        unused = [table.name for table in listing.tables]
+        notes += [f"Labels are from the folders, not from {some(unused)}."] if unused else []
+        return samples, notes + encoding_notes
+    return _joined(listed, samples), [*notes, f"Labels are from {some(tables)}.", *encoding_notes]
+
+
+def _read_tables(
+    listing: Listing, lookup: PhotoLookup, vocabulary: Vocabulary
+) -> tuple[dict[str, list[Sample]], list[DatasetError], list[str]]:
+    """The samples of each CSV that labels photos, the errors of the others, and notes on encodings."""
+    tables, failures, notes = {}, [], []
+    for table in listing.tables:
+        try:
+            sheet = read_sheet(table)
+            notes += _encoding_notes(sheet)
+            tables[table.name] = _in_named_split(table, _read_labels(sheet, lookup, vocabulary))
+        except DatasetError as error:  # The CSV may be about something else.
+            failures.append(error)
+    return tables, failures, notes
+
+
+def _encoding_notes(sheet: Sheet) -> list[str]:
+    """A wrong guess that raises nothing may still garble a tablet's id or a group's name."""
+    return [f"{sheet.encoding_note}."] if sheet.encoding_note else []
+
+
+def _read_labels(sheet: Sheet, lookup: PhotoLookup, vocabulary: Vocabulary) -> list[Sample]:
+    """A file of predictions left beside the photos has labels too, but they may be stale."""
+    samples = read_table(sheet, lookup, vocabulary)
+    if samples[0].groups.keys() >= _PREDICTION_COLUMNS:
+        raise DatasetError(f"{sheet.file.name} holds a model's predictions: to use its labels, give its path")
+    return samples
+
+
+def _in_named_split(table: DatasetFile, samples: list[Sample]) -> list[Sample]:
+    """Rows of train.csv, or of test/labels.csv, are in that split unless they say otherwise."""
+    names = (*words(table.parts[-1].rpartition(".")[0]), *table.parts[-2:-1])
+    split = next(filter(None, map(split_named, names)), None)
+    return [replace(sample, split=sample.split or split) for sample in samples]
+
+
+def _joined(listed: list[Sample], from_folders: list[Sample]) -> list[Sample]:
+    """The CSV's samples, with what only the folders tell. The two must agree on what is defective."""
+    by_name = {sample.name: sample for sample in from_folders}
+    pairs = [(row, by_name.get(row.name, row)) for row in listed]
+    if conflicts := [row.name for row, placed in pairs if row.defective != placed.defective]:
+        raise DatasetError(
+            f"the CSV and the folders give two labels to {some(conflicts)}: mend one, or give the CSV's path"
+        )
+    return [
+        replace(
+            row,
+            split=row.split or placed.split,
+            tablet=row.tablet or placed.tablet,
+            groups={**placed.groups, **row.groups},
+        )
+        for row, placed in pairs
+    ]

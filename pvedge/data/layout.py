@@ -5,18 +5,18 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
-from pvedge.data.entries import Listing, Parts
+from pvedge.data.files import Listing, Parts
 from pvedge.data.names import Vocabulary, is_mask_folder, may_be_class, plain, split_named
 from pvedge.data.samples import DEFECTIVE, NORMAL, Sample, Split, some
 from pvedge.data.tablets import is_numbering, is_tablet_name, tablet_id, tablets_from_file_names
 from pvedge.errors import DatasetError
 
-# A cover picture or a chart beside the classes is left out, by name. More than that is a mistake.
-_MOST_LOOSE_SHARE = 0.05
+# A few photos in no class folder, such as a cover picture, are left out with a note. More are an error.
+_MAX_LOOSE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
-class _Place:
+class _ClassFolder:
     """A folder's path with its split taken out, so that split/class and class/split are alike."""
 
     split: Split | None
@@ -28,7 +28,7 @@ class _Place:
 def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample], list[str]]:
     """The samples, and notes on what was left out."""
     photos = [photo for photo in listing.photos if not any(map(is_mask_folder, photo.parts[:-1]))]
-    places = _places({photo.parts[:-1] for photo in photos}, vocabulary)
+    places = _class_folders({photo.parts[:-1] for photo in photos}, vocabulary)
     if not places:
         raise DatasetError(
             f"{listing.name} has no class folders with photos: sort them into normal/ and defective/, "
@@ -37,7 +37,7 @@ def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample],
     classes = vocabulary.labels({place.name for place in places.values()}, listing.name)
     _refuse_empty_classes(listing, places, vocabulary)
     loose = [photo.name for photo in photos if photo.parts[:-1] not in places]
-    if len(loose) > max(1, _MOST_LOOSE_SHARE * len(photos)):
+    if len(loose) > max(1, _MAX_LOOSE_SHARE * len(photos)):
         raise DatasetError(
             f"{len(loose)} photos are in no class folder ({some(loose)}): move them into one, or out"
         )
@@ -61,22 +61,22 @@ def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample],
 
 
 def unknown_classes(folders: Collection[Parts], vocabulary: Vocabulary) -> list[str]:
-    """Among folders that are to be taken as all good, the names that may set a class of defects apart.
+    """Among folders that are to be taken as all good, the names that could be a defect class.
 
-    A name that all of them share sets nothing apart, nor does one on the path of a folder named as normal.
+    Names that all of the folders share are ignored, as are those on the path of a folder named as normal.
     """
     shared = set.intersection(*map(set, folders)) if folders else set()
     unlabelled = (folder for folder in folders if not any(map(vocabulary.label, folder)))
     return sorted({name for folder in unlabelled for name in folder if may_be_class(name)} - shared)
 
 
-def _places(folders: Collection[Parts], vocabulary: Vocabulary) -> dict[Parts, _Place]:
-    """Each folder's class folder: the first with a known name, else the one that stands beside such."""
-    wrapping = _wrapping(folders, vocabulary)
+def _class_folders(folders: Collection[Parts], vocabulary: Vocabulary) -> dict[Parts, _ClassFolder]:
+    """Each folder's class folder: the first on its path with a known name, else a sibling of one."""
+    outer = _outer_folders(folders, vocabulary)
     paths = {
-        folder: tuple(name for name in folder[len(wrapping) :] if not split_named(name))
+        folder: tuple(name for name in folder[len(outer) :] if not split_named(name))
         for folder in sorted(folders)
-        if folder[: len(wrapping)] == wrapping
+        if folder[: len(outer)] == outer
     }
     depths = {
         folder: next((depth for depth, name in enumerate(path) if vocabulary.label(name)), None)
@@ -89,30 +89,34 @@ def _places(folders: Collection[Parts], vocabulary: Vocabulary) -> dict[Parts, _
         if depth is None:
             depth = next((depth for depth in reversed(range(len(path))) if path[:depth] in levels), None)
         if depth is not None:
-            split = next(filter(None, map(split_named, reversed(folder[len(wrapping) :]))), None)
-            places[folder] = _Place(split, path[:depth], path[depth], path[depth + 1 :])
+            split = next(filter(None, map(split_named, reversed(folder[len(outer) :]))), None)
+            places[folder] = _ClassFolder(split, path[:depth], path[depth], path[depth + 1 :])
     return places
 
 
-def _wrapping(folders: Collection[Parts], vocabulary: Vocabulary) -> Parts:
+def _outer_folders(folders: Collection[Parts], vocabulary: Vocabulary) -> Parts:
     """The folders around the whole dataset, whose names ("defects", "test") say nothing of one photo."""
-    telling = [path for path in folders if any(vocabulary.label(name) or split_named(name) for name in path)]
-    telling = telling or [folder for folder in folders if folder]
-    by_depth = zip(*telling, strict=False)
+    informative = [
+        path for path in folders if any(vocabulary.label(name) or split_named(name) for name in path)
+    ]
+    informative = informative or [folder for folder in folders if folder]
+    by_depth = zip(*informative, strict=False)
     shared = tuple(names[0] for names in takewhile(lambda names: len(set(names)) == 1, by_depth))
     named = [depth for depth, name in enumerate(shared) if vocabulary.label(name)]
 
-    inside = [[name for name in folder[len(shared) :] if not split_named(name)] for folder in telling]
+    inside = [[name for name in folder[len(shared) :] if not split_named(name)] for folder in informative]
     labels = {vocabulary.label(name) for path in inside for name in path} - {None}
     children = {plain(path[0]) for path in inside if path}
     holds_both = NORMAL in labels and len(labels) > 1
-    # As defects/0 and defects/1 do. But in defective/, beside another folder, they are two lots or kinds.
+    # defects/0 and defects/1 may be the two classes. If defects/ has a sibling, they are lots or kinds.
     alone = all(folder[: len(shared)] == shared or not folder for folder in folders)
     may_hold_both = alone and len(children) == 2 and not all(map(vocabulary.label, children))
     return shared if holds_both or may_hold_both or not named else shared[: named[-1]]
 
 
-def _refuse_empty_classes(listing: Listing, places: Mapping[Parts, _Place], vocabulary: Vocabulary) -> None:
+def _refuse_empty_classes(
+    listing: Listing, places: Mapping[Parts, _ClassFolder], vocabulary: Vocabulary
+) -> None:
     filled = {folder[:depth] for folder in places for depth in range(len(folder) + 1)}
     for folder in listing.folders:
         if folder and folder not in filled and vocabulary.label(folder[-1]):
@@ -124,7 +128,9 @@ def _refuse_empty_classes(listing: Listing, places: Mapping[Parts, _Place], voca
                 )
 
 
-def _tablet_folders(photo_folders: Iterable[Parts], places: Mapping[Parts, _Place]) -> dict[Parts, Parts]:
+def _tablet_folders(
+    photo_folders: Iterable[Parts], places: Mapping[Parts, _ClassFolder]
+) -> dict[Parts, Parts]:
     """For each folder that holds photos of a single tablet, the path of that tablet's own folder."""
     numbered: defaultdict[str, list[Parts]] = defaultdict(list)
     tablets = {}
@@ -154,7 +160,7 @@ def _is_numbered(name: str) -> bool:
 
 
 def _labels(
-    places: Mapping[Parts, _Place],
+    places: Mapping[Parts, _ClassFolder],
     classes: Mapping[str, str],
     vocabulary: Vocabulary,
     where: str,

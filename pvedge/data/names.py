@@ -1,7 +1,7 @@
 """What folder names and labels mean.
 
 A name is understood only when every word in it is known: "edge chips" is a defect, while "no chips",
-"chip reference" and "positive" are asked about.
+"chip reference" and "positive" raise an error that asks the user.
 """
 
 import re
@@ -46,8 +46,8 @@ _KIND_DETAILS = _phrases(
     """small, large, minor, major, critical, severe, edge, corner, surface, coating, imprint, print, black,
     dark, color, colour, shape, size, particle, matter"""
 )
-# MVTec's names for defects of pills (pill_type is one). Only the company of other kinds makes them so.
-_KINDS_AMONG_KINDS = _phrases("color, colour, combined, type")
+# MVTec's names for defects of pills (pill_type is one). They count only beside other defect kinds.
+_AMBIGUOUS_KINDS = _phrases("color, colour, combined, type")
 _FILLER = _phrases(
     "tablet, tablets, pill, pills, capsule, capsules, images, photos, pictures, samples, set, data, is, has"
 )
@@ -96,24 +96,24 @@ class Vocabulary:
     """Turns names into labels: "normal", "defective", or a defect kind in lower case."""
 
     def __init__(self, options: DatasetOptions) -> None:
-        self._answers = {plain(name): NORMAL for name in options.normal}
+        self._declared = {plain(name): NORMAL for name in options.normal}
         for name in options.defective:
-            if self._answers.get(plain(name)) == NORMAL or plain(name) == NORMAL:
+            if self._declared.get(plain(name)) == NORMAL or plain(name) == NORMAL:
                 raise DatasetError(f"{name!r} cannot be both normal and defective: drop one of the options")
-            self._answers[plain(name)] = DEFECTIVE if _phrase(name) in _DEFECTIVE else plain(name)
+            self._declared[plain(name)] = DEFECTIVE if _phrase(name) in _DEFECTIVE else plain(name)
         self._known: dict[str, str | None] = {}
 
     def label(self, name: str) -> str | None:
         """None when the name alone does not settle it."""
         if name not in self._known:
-            self._known[name] = self._answers.get(plain(name)) or _built_in_label(name)
+            self._known[name] = self._declared.get(plain(name)) or _built_in_label(name)
         return self._known[name]
 
     def labels(self, names: Collection[str], where: str) -> dict[str, str]:
         """The label of each of a dataset's class names. Raises, with the options to give, on any doubt."""
         labels = {name: label for name in names if (label := self.label(name))}
         if set(labels.values()) - {NORMAL, DEFECTIVE}:
-            among = [name for name in names if name not in labels and _phrase(name) in _KINDS_AMONG_KINDS]
+            among = [name for name in names if name not in labels and _phrase(name) in _AMBIGUOUS_KINDS]
             labels |= {name: plain(name) for name in among}
         unknown = sorted({plain(name) for name in names if name not in labels})
         if unknown:
@@ -134,5 +134,5 @@ def _built_in_label(name: str) -> str | None:
     if phrase in _DEFECTIVE:
         return DEFECTIVE
     # A number could be a count, as in "0 chips", so a kind holds none.
-    telling = {word for word in words(name) if word not in _FILLER} - _KIND_DETAILS
-    return plain(name) if telling and telling <= _KINDS else None
+    significant = {word for word in words(name) if word not in _FILLER} - _KIND_DETAILS
+    return plain(name) if significant and significant <= _KINDS else None

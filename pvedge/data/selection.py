@@ -1,4 +1,4 @@
-"""Which photos may shape a model. Test photos never do, and no folder of defects is taken as good."""
+"""Which photos teaching and calibration may use: no test photos, and no defects taken as good."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pvedge._internal.files import StrPath, shared_depth
 from pvedge.data.dataset import open_dataset
-from pvedge.data.entries import Listing, list_folder
+from pvedge.data.files import Listing, list_folder
 from pvedge.data.layout import unknown_classes
 from pvedge.data.names import Vocabulary, split_named
 from pvedge.data.samples import NORMAL, DatasetOptions, Sample, Split, some
@@ -47,17 +47,17 @@ def open_for_calibration(data: StrPath, options: DatasetOptions) -> Iterator[Seq
         samples = [
             Sample(entry, (vocabulary.label(top) or NORMAL,), _split(entry.parts)) for entry in listing.photos
         ]
-        yield _some_left([sample for sample in samples if sample.split != "test"], data)
+        yield _non_empty([sample for sample in samples if sample.split != "test"], data)
         return
     with open_dataset(data, options) as dataset:
-        yield _some_left(dataset.without_test(), data)
+        yield _non_empty(dataset.without_test(), data)
 
 
 def set_aside_by_training(samples: Sequence[Sample], seen: Sequence[SeenImage]) -> set[str]:
-    """The names of the test part, if `train` dealt these photos into splits itself.
+    """The names of the test photos, if `train` made the splits itself.
 
-    It is told by the photos that the model records. Dealing again would give another part once a photo
-    has been added or renamed.
+    They are the photos that the model has no record of. Splitting again would give another test set once
+    a photo has been added or renamed.
     """
     if not any(image.role == "validated" for image in seen):
         return set()
@@ -76,7 +76,7 @@ def set_aside_by_training(samples: Sequence[Sample], seen: Sequence[SeenImage]) 
 def _refuse_labelled_defects(sources: Sequence[Source], given: Collection[Path]) -> None:
     """Given the top of a dataset, a model would learn its defects as good.
 
-    The `given` files and folders are good on the user's word, unless a shell's `*` may have named a class.
+    The `given` paths are trusted to be good, unless they look like classes that a shell's `*` expanded to.
     """
     folders = sorted(
         {Path(each).absolute().parent for each in sources if isinstance(each, str | os.PathLike)}
@@ -119,7 +119,7 @@ def _split(parts: Sequence[str]) -> Split | None:
     return next(filter(None, map(split_named, parts[:-1])), None)
 
 
-def _some_left(kept: Sequence[Sample], data: StrPath) -> Sequence[Sample]:
+def _non_empty(kept: Sequence[Sample], data: StrPath) -> Sequence[Sample]:
     if not kept:
         raise DatasetError(
             f"{data} has only test photos, which are kept for measuring: give train or val too"

@@ -1,16 +1,30 @@
-"""Labels, splits and tablets from a CSV."""
+"""Samples from a CSV: the photo, labels, split and tablet of each row."""
 
+import os
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
 
-from pvedge.data.columns import Columns, answer, cell, find_columns, heading, label_names
-from pvedge.data.entries import Entry
-from pvedge.data.lookup import PhotoLookup
+from pvedge.data.files import MAX_DEPTH, DatasetFile, DiskFile, Listing, Parts
 from pvedge.data.names import Vocabulary, plain, split_named
 from pvedge.data.samples import DEFECTIVE, NORMAL, Sample, Split
-from pvedge.data.sheet import Row, names_photo, read_rows
+from pvedge.data.sheet import (
+    Columns,
+    CsvRow,
+    Sheet,
+    cell,
+    find_columns,
+    heading,
+    label_names,
+    names_photo,
+    parse_yes_no,
+    read_rows,
+)
 from pvedge.data.tablets import tablet_id, tablets_from_file_names
 from pvedge.errors import DatasetError
 
@@ -18,9 +32,86 @@ _REMARKS = ("total", "#", "(", "[", "-")
 _NO_TABLET = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
 
 
-def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> list[Sample]:
+class PhotoLookup:
+    """Finds the photo that a CSV row means, even if the CSV was written on another machine.
+
+    It tries the path as written, then the one photo whose path ends the same way, in any letter case.
+    `top` is the dataset's folder on disk. It is None for a zip, whose CSV reaches nothing outside it.
+    """
+
+    def __init__(self, top: Path | None, listing: Callable[[], Listing]) -> None:
+        self._top = top
+        self._listing = listing
+        self._written: dict[str, Parts] = {}
+
+    def find(self, table: DatasetFile, folder: str, written: str) -> DatasetFile:
+        if not written:
+            raise DatasetError("the path is blank; fill it in or delete the row")
+        written = written.replace("\\", "/")
+        paths = [posixpath.join(folder.replace("\\", "/"), written), written] if folder else [written]
+        for search in (self._exactly, self._by_ending):
+            for path in paths:
+                if photo := search(table, path):
+                    return photo
+        raise DatasetError(f"cannot find {written!r}; give paths from the folder that holds the CSV")
+
+    def _exactly(self, table: DatasetFile, written: str) -> DatasetFile | None:
+        inner = posixpath.normpath(posixpath.join(*table.parts[:-1], written))
+        if self._top is None:
+            return self._by_parts.get(tuple(inner.split("/")))
+        inner = inner.removeprefix(f"{self._top.absolute().as_posix()}/")  # So that a photo has one name.
+        path, parts = self._top / inner, tuple(inner.split("/"))
+        # Unlike Path.is_file, this answers False for a name that is too long.
+        return DiskFile(str(path), parts, path.absolute()) if os.path.isfile(path) else None  # noqa: PTH113
+
+    def _by_ending(self, table: DatasetFile, written: str) -> DatasetFile | None:
+        path = PureWindowsPath(written)
+        wanted = tuple(plain(part) for part in path.parts if part != "..")[-MAX_DEPTH:]
+        beside = _plain(table.parts[:-1])
+        # Another machine's leading folders are dropped. A relative path keeps its last one, or a missing
+        # defective/1.jpg would be taken for the 1.jpg beside the CSV.
+        starts = range(len(wanted) if path.anchor else max(1, len(wanted) - 1))
+        whole = (self._endings.get(("/", *beside, *wanted[start:])) for start in starts)
+        found = next(whole, None) or self._endings.get(wanted) or next(filter(None, whole), [])
+        if len(found) > 1:
+            raise DatasetError(
+                f"{written!r} could be {found[0].name} or {found[1].name}; give its folder too"
+            )
+        if found and self._written.setdefault(found[0].name, wanted) != wanted:
+            raise DatasetError(f"cannot find {written!r}, and {found[0].name} has its own row; mend the path")
+        return found[0] if found else None
+
+    @cached_property
+    def _by_parts(self) -> dict[Parts, DatasetFile]:
+        return {photo.parts: photo for photo in self._listing().photos}
+
+    @cached_property
+    def _endings(self) -> dict[Parts, list[DatasetFile]]:
+        endings = defaultdict(list)
+        for photo in self._by_parts.values():
+            rooted = ("/", *_plain(photo.parts))
+            for start in range(len(rooted)):
+                endings[rooted[start:]].append(photo)
+        return dict(endings)
+
+
+def _plain(parts: Parts) -> Parts:
+    return tuple(map(plain, parts))
+
+
+def read_table(sheet: Sheet, lookup: PhotoLookup, vocabulary: Vocabulary) -> list[Sample]:
     """One sample a photo. A photo on several rows has the defect kinds of them all."""
-    rows = read_rows(table)
+    try:
+        return _samples(sheet.file, read_rows(sheet), lookup, vocabulary)
+    except DatasetError as error:
+        if sheet.encoding_note:  # A wrong guess shows as a missing photo or an unknown label.
+            raise DatasetError(f"{error} ({sheet.encoding_note})") from error
+        raise
+
+
+def _samples(
+    table: DatasetFile, rows: Sequence[CsvRow], lookup: PhotoLookup, vocabulary: Vocabulary
+) -> list[Sample]:
     columns = find_columns(rows, vocabulary, table.name)
     below = (row for row in rows if row.line > columns.header.line)
     listed = []
@@ -34,7 +125,7 @@ def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> lis
     for row, photo, names in listed:
         with _at_line(table, row):
             sample = _sample(photo, [classes[name] for name in names], row, columns)
-            _check_undisputed(sample, row, columns, vocabulary)
+            _check_columns_agree(sample, row, columns, vocabulary)
             samples[photo.name] = _merged(samples[photo.name], sample) if photo.name in samples else sample
     if columns.tablet is not None:
         return list(samples.values())
@@ -48,14 +139,14 @@ def read_table(table: Entry, lookup: PhotoLookup, vocabulary: Vocabulary) -> lis
 
 
 @contextmanager
-def _at_line(table: Entry, row: Row) -> Iterator[None]:
+def _at_line(table: DatasetFile, row: CsvRow) -> Iterator[None]:
     try:
         yield
     except DatasetError as error:
         raise DatasetError(f"{table.name}, line {row.line}: {error}") from error
 
 
-def _is_remark(row: Row, columns: Columns, vocabulary: Vocabulary) -> bool:
+def _is_remark(row: CsvRow, columns: Columns, vocabulary: Vocabulary) -> bool:
     """A repeated header, a line of prose, a total, or units such as "(text)" under the headings."""
     filled, label = [text for text in row.cells if text], cell(row, columns.label)
     if row.cells == columns.header.cells:
@@ -65,7 +156,7 @@ def _is_remark(row: Row, columns: Columns, vocabulary: Vocabulary) -> bool:
     return (len(filled) == 1 and not label) or plain(filled[0]).startswith(_REMARKS)
 
 
-def _class_names(row: Row, columns: Columns, vocabulary: Vocabulary) -> list[str]:
+def _class_names(row: CsvRow, columns: Columns, vocabulary: Vocabulary) -> list[str]:
     if any(row.cells[len(columns.header.cells) :]):
         raise DatasetError("there are more cells than headings; quote a cell that holds the separator")
     if columns.label is not None:
@@ -75,19 +166,19 @@ def _class_names(row: Row, columns: Columns, vocabulary: Vocabulary) -> list[str
     meanings = set(map(vocabulary.label, known))
     for name, text in known.items():
         # Under "ok" alone, an x is as likely a cross as a tick.
-        if (text and answer(text) is None) or (text == "x" and meanings == {NORMAL}):
+        if (text and parse_yes_no(text) is None) or (text == "x" and meanings == {NORMAL}):
             raise DatasetError(f"{text!r} under {name!r} is neither yes nor no; write 1 or 0")
-    if ticked := [name for name, text in known.items() if answer(text)]:
+    if ticked := [name for name, text in known.items() if parse_yes_no(text)]:
         return ticked
     if "" in known.values():
         return []  # A blank is not a "no".
     if NORMAL in meanings or DEFECTIVE in meanings:
         return [name for name in (NORMAL, DEFECTIVE) if name not in meanings]
-    # No known defect. A yes under an unknown heading may be one all the same, so it is asked about.
-    return [name for name, text in written.items() if answer(text)] or [NORMAL]
+    # No known defect. A yes under an unknown heading may still be one, so the user is asked.
+    return [name for name, text in written.items() if parse_yes_no(text)] or [NORMAL]
 
 
-def _sample(photo: Entry, labels: Sequence[str], row: Row, columns: Columns) -> Sample:
+def _sample(photo: DatasetFile, labels: Sequence[str], row: CsvRow, columns: Columns) -> Sample:
     if not labels:
         raise DatasetError("the photo has no label; fill it in or delete the row")
     used = {columns.path, columns.label, columns.split, columns.tablet}
@@ -97,13 +188,13 @@ def _sample(photo: Entry, labels: Sequence[str], row: Row, columns: Columns) -> 
     return Sample(photo, _labels(labels), split, tablet, groups)
 
 
-def _check_undisputed(sample: Sample, row: Row, columns: Columns, vocabulary: Vocabulary) -> None:
-    """A "status" of ok beside a tick under "chip" may speak of the photo, and not of the tablet."""
+def _check_columns_agree(sample: Sample, row: CsvRow, columns: Columns, vocabulary: Vocabulary) -> None:
+    """Refuse a "status" of ok beside a tick under "chip": it may rate the photo, not the tablet."""
     if sample.defective or columns.label is None or plain(heading(columns, columns.label)) == "label":
         return
     for column in (*columns.flags, *columns.other_labels):
         name, text = heading(columns, column), cell(row, column)
-        meaning, said = vocabulary.label(name), answer(text)
+        meaning, said = vocabulary.label(name), parse_yes_no(text)
         named = set(map(vocabulary.label, label_names(text, vocabulary))) - {None, NORMAL}
         if named or (meaning and said is (meaning != NORMAL)):
             raise DatasetError(

@@ -1,18 +1,18 @@
 """Which photos show the same tablet, as far as their paths tell.
 
-Joining two tablets by mistake only makes a split coarser, while parting one flatters the validation.
-So the patterns are generous.
+Merging two tablets by mistake only makes a split coarser, while dividing one leaks it into validation.
+So the patterns match generously.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from pvedge.data.entries import Parts
+from pvedge.data.files import Parts
 from pvedge.data.names import plain
 
-_MOST_PHOTOS = 24  # A larger group is a batch or a day, unless its name says "tablet".
-_FEWEST_TABLETS = 4  # Fewer groups than this are not a numbering of tablets.
+_MAX_PHOTOS_PER_TABLET = 24  # A larger group is a batch or a day, unless its name says "tablet".
+_MIN_TABLETS = 4  # Fewer groups than this are not a numbering of tablets.
 _IN = " in /"
 
 _DATE = r"(?:19|20)\d\d[_.-]?[01]\d[_.-]?[0-3]\d"
@@ -77,7 +77,7 @@ def is_tablet_name(name: str) -> bool:
 def is_numbering(groups: Iterable[str]) -> bool:
     """Whether photos fall into groups as they would by tablet: many groups, all of them small."""
     sizes = Counter(groups)
-    return len(sizes) >= _FEWEST_TABLETS and max(sizes.values()) <= _MOST_PHOTOS
+    return len(sizes) >= _MIN_TABLETS and max(sizes.values()) <= _MAX_PHOTOS_PER_TABLET
 
 
 def _original(stem: str) -> str:

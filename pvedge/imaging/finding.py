@@ -1,4 +1,4 @@
-"""Finding the photos in folders. What may be a photo is listed, so that it gets a verdict or a retake."""
+"""Finding the photos in folders. Doubtful files are listed too, so that they get a retake."""
 
 import os
 import re
@@ -28,7 +28,7 @@ _PICTURE_NAME = re.compile(
     r".*\.(jpe?g|jpe|jfif|mpo|hei[cf]|hif|avif|png|webp|tiff?|bmp|gif|jxl|jp2|p[bgpn]m|raw|dng)",
     re.IGNORECASE,
 )
-# The last character may have been cut in two.
+# A replacement character at the very end is allowed: the excerpt may end inside a character.
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a]|\ufffd.", re.DOTALL)
 
 
@@ -41,7 +41,20 @@ def is_photo_name(name: str) -> bool:
 
 
 def find_photos(paths: Iterable[StrPath]) -> list[Path]:
-    """Files as they are given, and the photos in and below each folder, sorted."""
+    """List the photos in folders and their subfolders.
+
+    Args:
+        paths: Files, which are listed as they are, and folders.
+
+    Returns:
+        The paths in the order given, with each folder's photos sorted.
+
+    Raises:
+        PvedgeError: A path is missing or unreadable, or a folder holds no photo.
+
+    Example:
+        >>> photos = find_photos(["lot7", "IMG_0042.heic"])
+    """
     photos: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         try:

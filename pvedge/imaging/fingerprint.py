@@ -1,6 +1,6 @@
-"""Recognising a photo again after it was resaved or resized.
+"""Near-duplicate detection: recognising a photo after it was resaved or resized.
 
-Perceptual hashes call every photo from one rig the same. So a fingerprint keeps real grey levels, and
+Perceptual hashes are equal for all photos of one rig. So a fingerprint keeps real grey levels, and
 spends most of them on the subject: the box that holds the frame's contrast, however small it is.
 
 Model files keep fingerprints for ever, so `_LAYOUT` must not change. Each grid is Pillow's antialiased
@@ -36,20 +36,20 @@ _LAYOUT = np.dtype(
 FINGERPRINT_BYTES = _LAYOUT.itemsize
 
 _VIEW_PX = 128
-_GLANCE_PX = 300
-_MOST_PIXELS_READ = 900_000  # More are sampled, so that a 12 MP photo costs little more.
+_FAST_VIEW_PX = 300
+_MAX_PIXELS_READ = 900_000  # Larger photos are subsampled, so that 12 MP costs little more.
 _NOISE_LEVELS = 4
 
 # Copies of capsules on one rig differ by up to 2 levels in the subject, and distinct capsules by over 5.
 _TOLERANCE_LEVELS = {"frame": 12, "subject": 3, "colour": 4}
 _CANDIDATES = 8
-_CROWD = 5
-_BLOCK = 256
+_RATIO_TEST_RANK = 5
+_QUERY_BATCH = 256
 
 # Of the cells of a subject, about 70% are flat in a plainly drawn tablet, and 15% in a real capsule.
 _FLAT_STEP_LEVELS = 2
 _PLAIN_SHARE = 0.55
-_FEWEST_TWINS, _TWIN_SHARE = 4, 0.2
+_MIN_LOOKALIKES, _LOOKALIKE_SHARE = 4, 0.2
 
 
 def fingerprint(photo: Photo) -> bytes:
@@ -63,17 +63,17 @@ def fingerprint(photo: Photo) -> bytes:
 
 
 def _frame_view(photo: Photo) -> Image.Image:
-    shrink = photo.squash if photo.width * photo.height <= _MOST_PIXELS_READ else photo.overview
+    shrink = photo.squash if photo.width * photo.height <= _MAX_PIXELS_READ else photo.overview
     return Image.fromarray(shrink((_VIEW_PX, _VIEW_PX)))
 
 
 def _subject_view(photo: Photo, box: Box) -> Image.Image:
     """Not through `overview`, whose colours from a Display P3 photo are too rough for the subject."""
     x0, y0, x1, y1 = box
-    if (x1 - x0) * (y1 - y0) <= _MOST_PIXELS_READ:
+    if (x1 - x0) * (y1 - y0) <= _MAX_PIXELS_READ:
         return Image.fromarray(photo.squash((_VIEW_PX, _VIEW_PX), box))
     window = Window((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0)
-    return Image.fromarray(photo.sample_fast(window, (_GLANCE_PX, _GLANCE_PX)))
+    return Image.fromarray(photo.sample_fast(window, (_FAST_VIEW_PX, _FAST_VIEW_PX)))
 
 
 def _grid(plane: Image.Image, cells: int) -> NDArray[np.uint8]:
@@ -81,7 +81,7 @@ def _grid(plane: Image.Image, cells: int) -> NDArray[np.uint8]:
 
 
 def _subject_box(frame: Image.Image, photo: Photo) -> Box:
-    """Two deviations either way from the centre of contrast. Both move smoothly, so copies agree."""
+    """The centroid of local contrast, plus and minus two standard deviations. Copies agree on it."""
     cells = _VIEW_PX // 2
     surroundings = _grid(Image.fromarray(_grid(frame, 8)), cells)
     contrast = np.abs(_grid(frame, cells).astype(float) - surroundings)
@@ -104,15 +104,15 @@ def find_copies(fingerprints: Sequence[bytes], known: Sequence[bytes]) -> list[l
     indices: dict[bytes, list[int]] = {}
     for index, each in enumerate(known):
         indices.setdefault(each, []).append(index)
-    asked, distinct = _records(fingerprints), _records(list(indices))
+    queries, distinct = _records(fingerprints), _records(list(indices))
     if not indices:
         return [[] for _ in fingerprints]
 
     members = list(indices.values())
-    anonymous = _anonymous(distinct)
+    featureless = _featureless(distinct)
     copies = []
-    for nearest, mismatch, twins in _compared(asked, distinct):
-        matched = _are_copies(mismatch) & ~(twins & anonymous[nearest])
+    for nearest, mismatch, lookalikes in _compared(queries, distinct):
+        matched = _are_copies(mismatch) & ~(lookalikes & featureless[nearest])
         copies += [
             [index for each in row[hits] for index in members[each]]
             for row, hits in zip(nearest, matched, strict=True)
@@ -129,47 +129,47 @@ def _records(fingerprints: Sequence[bytes]) -> Records:
     raise ModelError("the record of a photo that the model has seen is damaged: copy the model file again")
 
 
-def _anonymous(known: Records) -> Flags:
-    """The photos so plain that other tablets look the same, as many twins among them show."""
+def _featureless(known: Records) -> Flags:
+    """The photos with too little texture to identify a tablet, if many of them are lookalikes."""
     grid = known["subject"][:, 0].astype("i2")
     steps = np.maximum(np.abs(np.diff(grid, axis=1))[:, :, 1:], np.abs(np.diff(grid, axis=2))[:, 1:])
     plain: Flags = np.mean(steps <= _FLAT_STEP_LEVELS, axis=(1, 2)) >= _PLAIN_SHARE
-    enough = max(_FEWEST_TWINS, _TWIN_SHARE * plain.sum())
+    enough = max(_MIN_LOOKALIKES, _LOOKALIKE_SHARE * plain.sum())
     compared = _compared(known[plain], known[plain]) if plain.sum() >= enough else ()
-    return plain & (sum(twins.any(axis=1).sum() for _, _, twins in compared) >= enough)
+    return plain & (sum(lookalikes.any(axis=1).sum() for _, _, lookalikes in compared) >= enough)
 
 
-def _compared(asked: Records, known: Records) -> Iterator[tuple[NDArray[np.intp], Floats, Flags]]:
-    """The nearest of `known`, their mismatch, and which are twins: of one size, alike, and not equal."""
-    for block, nearest in _nearest(asked, known):
+def _compared(queries: Records, known: Records) -> Iterator[tuple[NDArray[np.intp], Floats, Flags]]:
+    """The nearest of `known`, their mismatch, and the lookalikes: same size, similar, but not equal."""
+    for block, nearest in _nearest(queries, known):
         a, b = np.repeat(block, nearest.shape[1]), known[nearest.ravel()]
         mismatch = _mismatch(a, b)
-        twins = np.all(a["size"] == b["size"], axis=1) & (mismatch <= 1) & (a != b)
-        yield nearest, mismatch.reshape(nearest.shape), twins.reshape(nearest.shape)
+        lookalikes = np.all(a["size"] == b["size"], axis=1) & (mismatch <= 1) & (a != b)
+        yield nearest, mismatch.reshape(nearest.shape), lookalikes.reshape(nearest.shape)
 
 
-def _nearest(asked: Records, known: Records) -> Iterator[tuple[Records, NDArray[np.intp]]]:
-    """Blocks of `asked`, each with the few of `known` whose levels are nearest, by one matrix product."""
+def _nearest(queries: Records, known: Records) -> Iterator[tuple[Records, NDArray[np.intp]]]:
+    """Blocks of `queries`, each with the few of `known` whose levels are nearest, by one matrix product."""
 
     def levels(records: Records) -> Floats:
         return np.hstack([records[name].reshape(len(records), -1) for name in _TOLERANCE_LEVELS], dtype="f4")
 
     others = levels(known)
-    centre = others.mean(axis=0)  # Taking out what a rig's photos share keeps float32 exact enough.
+    centre = others.mean(axis=0)  # Subtracting the mean keeps float32 exact enough.
     others -= centre
     half_norms = np.square(others).sum(axis=1) / 2
     count = min(_CANDIDATES, len(known))
-    for first in range(0, len(asked), _BLOCK):
-        block = asked[first : first + _BLOCK]
+    for first in range(0, len(queries), _QUERY_BATCH):
+        block = queries[first : first + _QUERY_BATCH]
         distances = half_norms - (levels(block) - centre) @ others.T
         yield block, np.argpartition(distances, count - 1, axis=1)[:, :count]
 
 
 def _are_copies(mismatch: Floats) -> Flags:
-    """Within tolerance, and clear of the crowd: where many photos look alike, they are not all one."""
+    """Within tolerance, and at most half as far as the k-th nearest neighbour (a ratio test)."""
     others = np.sort(np.where(mismatch > 0, mismatch, np.inf), axis=1)
-    crowd = others[:, _CROWD - 1, None] if others.shape[1] >= _CROWD else np.inf
-    return np.asarray(mismatch <= np.minimum(1, crowd / 2))
+    kth_nearest = others[:, _RATIO_TEST_RANK - 1, None] if others.shape[1] >= _RATIO_TEST_RANK else np.inf
+    return np.asarray(mismatch <= np.minimum(1, kth_nearest / 2))
 
 
 def _mismatch(a: Records, b: Records) -> Floats:
@@ -180,7 +180,7 @@ def _mismatch(a: Records, b: Records) -> Floats:
     close = (frame <= 1.5) & np.all(2 * shared >= _extent(a, b), axis=1)
     a, b = a[close], b[close]
 
-    # JPEG's errors average out over a cell, so cells of few pixels get more room.
+    # JPEG's errors average out over a cell, so cells of few pixels get a wider tolerance.
     cell_px = (_extent(a, b) * np.minimum(a["size"], b["size"])).min(axis=1) / _SUBJECT_CELLS
     subject = _difference(a, b, "subject") / (_TOLERANCE_LEVELS["subject"] + np.minimum(2.5, 8 / cell_px))
     colour = _difference(a, b, "colour") / _TOLERANCE_LEVELS["colour"]

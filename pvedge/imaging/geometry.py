@@ -1,4 +1,4 @@
-"""Places in a photo: pixels of the upright picture, pixel edges on integers, y down."""
+"""Coordinates in a photo: pixels of the upright picture, pixel edges on integers, y down."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,18 @@ Size = tuple[int, int]  # width, height
 
 @dataclass(frozen=True)
 class Window:
-    """A turned rectangle. Its width axis points along (cos a, sin a), so a positive angle is clockwise."""
+    """A rotated rectangle, in pixels of the upright photo.
+
+    Args:
+        cx: The centre's x.
+        cy: The centre's y.
+        width: The side that points along (cos a, sin a).
+        height: The other side.
+        angle_deg: The angle a. As y points down, a positive one is clockwise.
+
+    Example:
+        >>> window = Window(320, 240, 150, 60, angle_deg=30)
+    """
 
     cx: float
     cy: float

@@ -1,7 +1,7 @@
 """Decoded pixels, kept as they were stored, and read in upright coordinates.
 
-Turning or converting a whole photo costs more than decoding it, so only the parts asked for are turned.
-Only steps that give the same bytes in any orientation (picking, block means) happen before the turn.
+Rotating or converting a whole photo costs more than decoding it, so only the parts asked for are rotated.
+Only steps that give the same bytes in any orientation (subsampling, block means) come before the rotation.
 """
 
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pvedge._internal.parallel import spread
-from pvedge.imaging.colour import Conversion
+from pvedge.imaging.colour import SrgbTransform
 from pvedge.imaging.geometry import Box, Pixels, Size
 
 BAND_PIXELS = 1 << 20
 
 
 @dataclass(frozen=True)
-class _Turn:
+class _Orientation:
     """What an EXIF orientation does. The flips are along the upright axes."""
 
     method: Image.Transpose | None = None
@@ -28,15 +28,15 @@ class _Turn:
     flips_y: bool = False
 
 
-_TURNS = {
-    1: _Turn(),
-    2: _Turn(Image.Transpose.FLIP_LEFT_RIGHT, flips_x=True),
-    3: _Turn(Image.Transpose.ROTATE_180, flips_x=True, flips_y=True),
-    4: _Turn(Image.Transpose.FLIP_TOP_BOTTOM, flips_y=True),
-    5: _Turn(Image.Transpose.TRANSPOSE, swaps=True),
-    6: _Turn(Image.Transpose.ROTATE_270, swaps=True, flips_x=True),
-    7: _Turn(Image.Transpose.TRANSVERSE, swaps=True, flips_x=True, flips_y=True),
-    8: _Turn(Image.Transpose.ROTATE_90, swaps=True, flips_y=True),
+_ORIENTATIONS = {
+    1: _Orientation(),
+    2: _Orientation(Image.Transpose.FLIP_LEFT_RIGHT, flips_x=True),
+    3: _Orientation(Image.Transpose.ROTATE_180, flips_x=True, flips_y=True),
+    4: _Orientation(Image.Transpose.FLIP_TOP_BOTTOM, flips_y=True),
+    5: _Orientation(Image.Transpose.TRANSPOSE, swaps=True),
+    6: _Orientation(Image.Transpose.ROTATE_270, swaps=True, flips_x=True),
+    7: _Orientation(Image.Transpose.TRANSVERSE, swaps=True, flips_x=True, flips_y=True),
+    8: _Orientation(Image.Transpose.ROTATE_90, swaps=True, flips_y=True),
 }
 
 
@@ -63,37 +63,37 @@ class Raster:
     pixels: Pixels  # rows x columns x len(layout)
     layout: str  # Pillow's name for the channel order: L, RGB, BGR, RGBX or BGRX
     orientation: int = 1
-    conversion: Conversion | None = None  # None for sRGB
+    conversion: SrgbTransform | None = None  # None for sRGB
     filled_bits: int | None = None  # As `Photo.filled_bits`.
 
     @property
     def size(self) -> Size:
         rows, columns = self.pixels.shape[:2]
-        return (rows, columns) if _TURNS[self.orientation].swaps else (columns, rows)
+        return (rows, columns) if _ORIENTATIONS[self.orientation].swaps else (columns, rows)
 
-    def cut(self, box: Box) -> Image.Image:
+    def crop(self, box: Box) -> Image.Image:
         """The upright pixels of a box that lies inside the photo, as an L or RGB image."""
-        turn, (width, height), (x0, y0, x1, y1) = _TURNS[self.orientation], self.size, box
-        xs = slice(width - x1, width - x0) if turn.flips_x else slice(x0, x1)
-        ys = slice(height - y1, height - y0) if turn.flips_y else slice(y0, y1)
-        image = as_image(self.pixels[xs, ys] if turn.swaps else self.pixels[ys, xs], self.layout)
-        return image if turn.method is None else image.transpose(turn.method)
+        exif, (width, height), (x0, y0, x1, y1) = _ORIENTATIONS[self.orientation], self.size, box
+        xs = slice(width - x1, width - x0) if exif.flips_x else slice(x0, x1)
+        ys = slice(height - y1, height - y0) if exif.flips_y else slice(y0, y1)
+        image = as_image(self.pixels[xs, ys] if exif.swaps else self.pixels[ys, xs], self.layout)
+        return image if exif.method is None else image.transpose(exif.method)
 
     def each_band(self, box: Box, work: Callable[[int, Image.Image], None], multiple: int = 1) -> None:
-        """Give `work` each cache-sized strip of `cut(box)` and its first row's number, on spare cores."""
+        """Give `work` each cache-sized strip of `crop(box)` and its first row's number, on spare cores."""
         x0, y0, x1, y1 = box
-        rows = band_rows(x1 - x0, multiple)
-        spread(lambda top: work(top - y0, self.cut((x0, top, x1, min(top + rows, y1)))), range(y0, y1, rows))
+        rows = _band_rows(x1 - x0, multiple)
+        spread(lambda top: work(top - y0, self.crop((x0, top, x1, min(top + rows, y1)))), range(y0, y1, rows))
 
-    def thinned(self, box: Box, size: Size, block: Size = (1, 1)) -> Image.Image:
-        """`size` upright means, each of `block` pixels picked from an even grid over `box`."""
-        turn, (width, height), (x0, y0, x1, y1) = _TURNS[self.orientation], self.size, box
-        xs = _Taps.over(x0, x1, size[0] * block[0], width if turn.flips_x else None)
-        ys = _Taps.over(y0, y1, size[1] * block[1], height if turn.flips_y else None)
-        if turn.swaps:
-            image = averaged(self._picked(ys, xs), block[::-1]).transpose(Image.Transpose.TRANSPOSE)
+    def subsample(self, box: Box, size: Size, block: Size = (1, 1)) -> Image.Image:
+        """An upright image, each pixel the mean of `block` pixels from an even grid over `box`."""
+        exif, (width, height), (x0, y0, x1, y1) = _ORIENTATIONS[self.orientation], self.size, box
+        xs = _Taps.over(x0, x1, size[0] * block[0], width if exif.flips_x else None)
+        ys = _Taps.over(y0, y1, size[1] * block[1], height if exif.flips_y else None)
+        if exif.swaps:
+            image = block_mean(self._picked(ys, xs), block[::-1]).transpose(Image.Transpose.TRANSPOSE)
         else:
-            image = averaged(self._picked(xs, ys), block)
+            image = block_mean(self._picked(xs, ys), block)
         return image.convert("RGB") if image.mode == "RGBX" else image
 
     def _picked(self, columns: _Taps, rows: _Taps) -> Image.Image:
@@ -108,18 +108,35 @@ class Raster:
             affine = columns.step, 0, columns.start - left, 0, 1, 0
         return image.transform((columns.count, rows.count), Image.Transform.AFFINE, affine)
 
-    def in_srgb(self, image: Image.Image, *, roughly: bool = False) -> Image.Image:
+    def in_srgb(self, image: Image.Image, *, fast: bool = False) -> Image.Image:
         """A picture made from these pixels, as RGB in sRGB."""
         if self.conversion:
-            return self.conversion.roughly(image) if roughly else self.conversion.exactly(image)
+            return self.conversion.apply_fast(image) if fast else self.conversion.apply(image)
         return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def band_rows(width: int, multiple: int = 1) -> int:
+def map_bands(image: Image.Image, convert: Callable[[Image.Image], Pixels], channels: int) -> Pixels:
+    """Convert an image a band of rows at a time, so that a 200 MP picture is never held more than twice."""
+    pixels = np.empty((image.height, image.width, channels), np.uint8)
+    rows = _band_rows(image.width)
+
+    def fill(top: int) -> None:
+        bottom = min(top + rows, image.height)
+        # Not crop(), which obeys the host program's MAX_IMAGE_PIXELS.
+        band = image.resize(
+            (image.width, bottom - top), Image.Resampling.NEAREST, (0, top, image.width, bottom)
+        )
+        pixels[top:bottom] = convert(band)
+
+    spread(fill, range(0, image.height, rows))
+    return pixels
+
+
+def _band_rows(width: int, multiple: int = 1) -> int:
     return max(1, BAND_PIXELS // (width * multiple)) * multiple
 
 
-def averaged(image: Image.Image, block: Size) -> Image.Image:
+def block_mean(image: Image.Image, block: Size) -> Image.Image:
     # Pillow turns reduce(1) into a crop, which obeys the host program's MAX_IMAGE_PIXELS.
     return image if block == (1, 1) else image.reduce(block)
 

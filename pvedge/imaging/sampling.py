@@ -1,6 +1,6 @@
 """Resampling a raster into small upright sRGB images.
 
-docs/photos.md states this arithmetic for ports, and a test holds the two together.
+The docs state this arithmetic for ports, and a test holds the two together.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pvedge.imaging.geometry import Box, Size, Window
-from pvedge.imaging.raster import BAND_PIXELS, Raster, as_image, as_pixels, averaged
+from pvedge.imaging.raster import BAND_PIXELS, Raster, as_image, as_pixels, block_mean
 
 _BILINEAR = Image.Resampling.BILINEAR
 _NEAREST = Image.Resampling.NEAREST
@@ -18,7 +18,7 @@ _NEAREST = Image.Resampling.NEAREST
 # The widest spacings, in source pixels, at which taps at any angle give every pixel a fair weight.
 _BILINEAR_SPACING = 1.2
 _NEAREST_SPACING = 0.7
-_FEWEST_NEAREST_TAPS = 3
+_MIN_NEAREST_TAPS = 3
 
 _OVERVIEW_TAPS = 1 << 18
 
@@ -28,7 +28,7 @@ def squash(raster: Raster, box: Box, size: Size) -> Image.Image:
     width, height = box[2] - box[0], box[3] - box[1]
     # For a tall picture Pillow starts with the columns instead, and where "tall" begins differs by version.
     if width * height <= BAND_PIXELS or not 0 <= height - size[1] <= 1.5 * (width - size[0]):
-        return raster.in_srgb(raster.cut(box).resize(size, _BILINEAR))
+        return raster.in_srgb(raster.crop(box).resize(size, _BILINEAR))
     narrow = _canvas(raster, (size[0], height))
     raster.each_band(
         box, lambda top, band: narrow.paste(band.resize((size[0], band.height), _BILINEAR), (0, top))
@@ -43,29 +43,29 @@ def overview(raster: Raster, box: Box, size: Size) -> Image.Image:
         return squash(raster, box, size)
     most = max(2, math.isqrt(_OVERVIEW_TAPS // (width * height)))
     across, down = min(most, math.ceil((x1 - x0) / width)), min(most, math.ceil((y1 - y0) / height))
-    return raster.in_srgb(raster.thinned(box, size, (across, down)), roughly=True)
+    return raster.in_srgb(raster.subsample(box, size, (across, down)), fast=True)
 
 
-def sample(raster: Raster, window: Window, size: Size, *, may_skip: bool) -> Image.Image:
-    """Each output pixel is the mean of a grid of taps over its footprint in the photo."""
+def sample(raster: Raster, window: Window, size: Size, *, fast: bool) -> Image.Image:
+    """Supersampling: each output pixel is the mean of a grid of taps (point samples) over its footprint."""
     scale_x, scale_y = window.width / size[0], window.height / size[1]
     block = max(1, int(min(scale_x, scale_y) / 2))
-    resample, taps = _taps(scale_x / block, scale_y / block, may_skip)
+    resample, taps = _taps(scale_x / block, scale_y / block, fast)
     grid = _Grid.over(window, block, (size[0] * taps[0], size[1] * taps[1]))
-    source = _blocks(raster, grid.bounds(), block, may_skip)
+    source = _blocks(raster, grid.bounds(), block, fast)
     if source.width * source.height < size[0] * size[1]:  # Convert the colours of whichever is smaller.
-        return averaged(grid.read(raster.in_srgb(source), resample), taps)
-    return raster.in_srgb(averaged(grid.read(source, resample), taps))
+        return block_mean(grid.read(raster.in_srgb(source), resample), taps)
+    return raster.in_srgb(block_mean(grid.read(source, resample), taps))
 
 
-def _taps(scale_x: float, scale_y: float, may_skip: bool) -> tuple[Image.Resampling, Size]:
+def _taps(scale_x: float, scale_y: float, fast: bool) -> tuple[Image.Resampling, Size]:
     """How a tap is read, and how many of them an output pixel has across and down."""
     if min(scale_x, scale_y) <= _BILINEAR_SPACING:
         return _BILINEAR, (math.ceil(scale_x / _BILINEAR_SPACING), math.ceil(scale_y / _BILINEAR_SPACING))
-    if may_skip:
-        return _NEAREST, (_FEWEST_NEAREST_TAPS, _FEWEST_NEAREST_TAPS)
+    if fast:
+        return _NEAREST, (_MIN_NEAREST_TAPS, _MIN_NEAREST_TAPS)
     across, down = math.ceil(scale_x / _NEAREST_SPACING), math.ceil(scale_y / _NEAREST_SPACING)
-    return _NEAREST, (max(across, _FEWEST_NEAREST_TAPS), max(down, _FEWEST_NEAREST_TAPS))
+    return _NEAREST, (max(across, _MIN_NEAREST_TAPS), max(down, _MIN_NEAREST_TAPS))
 
 
 @dataclass(frozen=True)
@@ -114,16 +114,16 @@ def _snapped(value: float) -> float:
     return math.floor(value * 32768 + 0.5) / 32768
 
 
-def _blocks(raster: Raster, box: Box, block: int, may_skip: bool) -> Image.Image:
+def _blocks(raster: Raster, box: Box, block: int, fast: bool) -> Image.Image:
     """The part `box` of the photo shrunk `block` times. Outside the photo the edge blocks repeat."""
     width, height = raster.size
     x0, x1 = _inside(box[0], box[2], math.ceil(width / block))
     y0, y1 = _inside(box[1], box[3], math.ceil(height / block))
     pixel_box = x0 * block, y0 * block, min(x1 * block, width), min(y1 * block, height)
     if block == 1:
-        image = raster.cut(pixel_box)
-    elif may_skip:
-        image = raster.thinned(pixel_box, (x1 - x0, y1 - y0))
+        image = raster.crop(pixel_box)
+    elif fast:
+        image = raster.subsample(pixel_box, (x1 - x0, y1 - y0))
     else:
         image = _canvas(raster, (x1 - x0, y1 - y0))
         raster.each_band(

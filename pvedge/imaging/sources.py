@@ -9,10 +9,8 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from pvedge.imaging.finding import find_photos
-from pvedge.imaging.frames import Frame
 from pvedge.imaging.photo import Photo
-from pvedge.imaging.pillow_images import own_image
-from pvedge.imaging.reading import Source
+from pvedge.imaging.reading import Frame, Source, snapshot
 
 Sources = Source | Iterable[Source]
 
@@ -36,6 +34,6 @@ def each_source(sources: Sources) -> Iterator[Source]:
         elif isinstance(source, bytearray | memoryview):
             yield bytes(source)
         elif isinstance(source, Image.Image):
-            yield own_image(source)
+            yield snapshot(source)
         else:
             yield source  # type: ignore[misc]

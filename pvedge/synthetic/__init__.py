@@ -1,12 +1,9 @@
-"""Seeded pictures of tablets with their truth, for the demo, the tests and the locator's training."""
+"""Seeded pictures of tablets with their ground truth, for the demo, the tests and the locator's training."""
 
-from pvedge.synthetic.defects import DEFECTS, crumb, damage, split
-from pvedge.synthetic.layout import Placement, scatter
-from pvedge.synthetic.overpainting import damage_in_picture
-from pvedge.synthetic.photos import tablet_photo, tray_photo
+from pvedge.synthetic.defects import DEFECTS, crumb, damage, damage_in_picture, split
 from pvedge.synthetic.products import PRODUCTS, SHAPES, Product, draw_tablet
-from pvedge.synthetic.scenes import Drawn, Light, Scene, compose
-from pvedge.synthetic.sprites import Sprite
+from pvedge.synthetic.scenes import Drawn, Light, Scene, compose, tablet_photo, tray_photo
+from pvedge.synthetic.sprites import Placement, Sprite, scatter
 from pvedge.synthetic.surfaces import SURFACES, draw_surface
 
 __all__ = [

@@ -1,15 +1,18 @@
-"""Damage to any sprite: marks on a whole tablet, and breaking it."""
+"""Synthetic defects: marks and breaks on a sprite, and marks on a tablet in a real picture."""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from pvedge.errors import PvedgeError
-from pvedge.synthetic.fields import Field, Rng, Size, blur, coverage, grid, noise, tint, to_bytes
+from pvedge.synthetic.fields import Bytes, Field, Rng, Size, blur, coverage, grid, noise, tint, to_bytes
 from pvedge.synthetic.sprites import Sprite
+
+_MIN_TABLET_PIXELS = 16
 
 
 def damage(sprite: Sprite, kind: str, rng: Rng, severity: float = 1.0) -> Sprite:
@@ -32,13 +35,13 @@ def split(sprite: Sprite, rng: Rng, offset: float = 0.0) -> tuple[Sprite, Sprite
 def crumb(sprite: Sprite, rng: Rng, share: float = 0.35) -> Sprite:
     """An angular piece about `share` of the tablet's width across."""
     corners = int(rng.integers(3, 6))
-    turns = (np.arange(corners) + rng.uniform(-0.2, 0.2, corners)) * 2 * np.pi / corners + rng.uniform(0, 7)
+    angles = (np.arange(corners) + rng.uniform(-0.2, 0.2, corners)) * 2 * np.pi / corners + rng.uniform(0, 7)
     spot, reach = _spot(sprite, rng, 0.8), 0.4 * share * _width(sprite)
     sides = [
         reach * rng.uniform(0.7, 1.2)
-        + spot @ (math.cos(turn), math.sin(turn))
-        - _break_line(sprite, turn, rng, share)
-        for turn in turns
+        + spot @ (math.cos(angle), math.sin(angle))
+        - _break_line(sprite, angle, rng, share)
+        for angle in angles
     ]
     return _piece(sprite, np.min(sides, axis=0), rng)
 
@@ -64,12 +67,12 @@ def _distance(sprite: Sprite, spot: Field, ragged_px: float, rng: Rng) -> Field:
     return distance + ragged_px * noise(_size(sprite), 6 * ragged_px, rng)
 
 
-def _break_line(sprite: Sprite, turn: float, rng: Rng, scale: float = 1.0) -> Field:
+def _break_line(sprite: Sprite, angle: float, rng: Rng, scale: float = 1.0) -> Field:
     """Signed distance from a ragged line through the middle."""
     size, width = _size(sprite), _width(sprite) * scale
     x, y = grid(size)
     ragged = noise(size, width / 4, rng) + 0.35 * noise(size, width / 14, rng)
-    return x * math.cos(turn) + y * math.sin(turn) + 0.035 * width * rng.random() * ragged
+    return x * math.cos(angle) + y * math.sin(angle) + 0.035 * width * rng.random() * ragged
 
 
 def _core(sprite: Sprite, rng: Rng) -> Field:
@@ -118,8 +121,8 @@ def _crack(sprite: Sprite, rng: Rng, severity: float) -> Sprite:
 
 
 def _scratch(sprite: Sprite, rng: Rng, severity: float) -> Sprite:
-    turn, middle = rng.uniform(0, np.pi), _spot(sprite, rng, 0.5)
-    half = np.array([math.cos(turn), math.sin(turn)]) * rng.uniform(0.2, 0.3) * severity * _width(sprite)
+    angle, middle = rng.uniform(0, np.pi), _spot(sprite, rng, 0.5)
+    half = np.array([math.cos(angle), math.sin(angle)]) * rng.uniform(0.2, 0.3) * severity * _width(sprite)
     line = _stroke(sprite, middle - half, middle + half, 0.004, 0.022 * severity, rng)
     rgb = sprite.rgba[..., :3].astype(np.float32)
     # A scratch shows dark on a pale coating and pale on a dark one.
@@ -147,3 +150,22 @@ _MARKS: dict[str, Callable[[Sprite, Rng, float], Sprite]] = {
     "scratch": _scratch,
 }
 DEFECTS = tuple(_MARKS)
+
+
+def damage_in_picture(
+    pixels: Bytes, outline: NDArray[np.floating], kind: str, rng: Rng, severity: float
+) -> Bytes:
+    """`pixels` with one of `DEFECTS` on the tablet inside `outline`. Nothing inside it becomes black."""
+    mask = Image.new("L", (pixels.shape[1], pixels.shape[0]))
+    ImageDraw.Draw(mask).polygon(outline.ravel().tolist(), fill=255)
+    inside, box = np.asarray(mask) > 0, mask.getbbox()
+    if box is None or inside.sum() < _MIN_TABLET_PIXELS:  # A speck in a large declared box.
+        return pixels
+    x0, y0, x1, y1 = box
+    sprite = damage(Sprite(np.dstack([pixels, np.asarray(mask)])[y0:y1, x0:x1]), kind, rng, severity)
+    # The background that a chip reveals. Black is kept for what lies outside the outline of a `fitted` crop.
+    ground = np.median(pixels[~inside], axis=0) if not inside.all() else np.zeros(3)
+    cover = sprite.rgba[..., 3:] / 255
+    painted = pixels.copy()
+    painted[y0:y1, x0:x1] = (cover * sprite.rgba[..., :3] + (1 - cover) * ground).round().clip(min=1)
+    return np.where(inside[..., None], painted, pixels)

@@ -1,4 +1,4 @@
-"""Planes of floats, from which every texture and shading is made."""
+"""2-D float arrays, from which every texture and shading is made."""
 
 import colorsys
 import math

@@ -115,8 +115,8 @@ def _radius(shape: str, size: Size) -> Field:
     radius: Field
     if shape in _CORNERS:
         corners = _CORNERS[shape]
-        turns = (np.arange(corners) + (0.5 if shape == "diamond" else 0)) * 2 * np.pi / corners
-        sides = [x / half_length * np.sin(turn) + y / half_width * np.cos(turn) for turn in turns]
+        angles = (np.arange(corners) + (0.5 if shape == "diamond" else 0)) * 2 * np.pi / corners
+        sides = [x / half_length * np.sin(angle) + y / half_width * np.cos(angle) for angle in angles]
         power = 0.35 * corners**2
         rounded = (np.maximum(sides, 0) ** power).sum(axis=0) ** (1 / power)
         radius = rounded / min(rounded[[0, -1]].min(), rounded[:, [0, -1]].min()) * 1.01
@@ -156,8 +156,8 @@ def _marks(product: Product, size: Size, back: bool, rng: Rng) -> Image.Image:
     if back and product.scored:
         pen.line([x, 0.06 * size[1], x, 0.94 * size[1]], fill=255, width=max(1, size[1] // 22))
     elif not back and product.imprint:
-        room = size[0] * (0.4 if product.cap_colour else 0.8)
-        font = ImageFont.load_default(max(4, min(0.42 * size[1], 1.2 * room / len(product.imprint))))
+        text_width = size[0] * (0.4 if product.cap_colour else 0.8)
+        font = ImageFont.load_default(max(4, min(0.42 * size[1], 1.2 * text_width / len(product.imprint))))
         x += 0.22 * size[0] if product.cap_colour else 0
         pen.text((x, y), product.imprint, fill=255, font=font, anchor="mm", stroke_width=size[1] / 140)
     return marks

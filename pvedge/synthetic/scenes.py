@@ -1,14 +1,18 @@
-"""Sprites on a surface, lit and photographed, with the truth about each."""
+"""Rendering sprites on a surface, with ground truth. The same arguments always give the same picture."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
-from pvedge.synthetic.fields import Bytes, Field, Rng, blur, noise, to_bytes
-from pvedge.synthetic.layout import Placement
+from pvedge.errors import PvedgeError
+from pvedge.synthetic.defects import damage
+from pvedge.synthetic.fields import Bytes, Field, Rng, Size, blur, noise, to_bytes
+from pvedge.synthetic.products import Product, draw_tablet
+from pvedge.synthetic.sprites import Placement, Sprite, scatter
+from pvedge.synthetic.surfaces import draw_surface
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Light:
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """The truth about one tablet. Masks cover the tile whose top left corner is `origin`."""
+    """The ground truth of one tablet. Masks cover the tile whose top left corner is `origin`."""
 
     placement: Placement
     origin: tuple[int, int]
@@ -89,7 +93,7 @@ def compose(
     for tile in tiles:
         _cast_shadow(image, tile, light)
     for tile in tiles:
-        _lay(image, tile, light)
+        _paint_tablet(image, tile, light)
     return Scene(_expose(image, light, rng), tuple(tile.truth for tile in tiles))
 
 
@@ -144,7 +148,7 @@ def _extrude(alpha: Image.Image, wall_px: int) -> Image.Image:
 
 def _cast_shadow(image: Image.Image, tile: _Tile, light: Light) -> None:
     """The lamp's shadow, and the darker line where the tablet meets the surface."""
-    turn, sprite = math.radians(light.direction_deg), tile.truth.placement.sprite
+    angle, sprite = math.radians(light.direction_deg), tile.truth.placement.sprite
     red, green, blue = (
         (sprite.rgba[len(sprite.rgba) // 2].mean(axis=0)[:3] * sprite.translucency).astype(int).tolist()
     )
@@ -155,12 +159,12 @@ def _cast_shadow(image: Image.Image, tile: _Tile, light: Light) -> None:
         pad = math.ceil(2.5 * softness * tile.width_px) + 1
         padded = tile.body.crop((-pad, -pad, tile.body.width + pad, tile.body.height + pad))
         shade = Image.fromarray(to_bytes(blur(padded, softness * tile.width_px) * (180 * light.shadow)))
-        x = tile.truth.origin[0] - pad + round(length * tile.width_px * math.cos(turn))
-        y = tile.truth.origin[1] - pad + round(length * tile.width_px * math.sin(turn))
+        x = tile.truth.origin[0] - pad + round(length * tile.width_px * math.cos(angle))
+        y = tile.truth.origin[1] - pad + round(length * tile.width_px * math.sin(angle))
         image.paste((red, green, blue), (x, y, x + shade.width, y + shade.height), shade)
 
 
-def _lay(image: Image.Image, tile: _Tile, light: Light) -> None:
+def _paint_tablet(image: Image.Image, tile: _Tile, light: Light) -> None:
     sprite, rgba = tile.truth.placement.sprite, np.asarray(tile.face, np.float32)
     rgb, alpha = rgba[..., :3], rgba[..., 3:] / 255
     pad = math.ceil(0.4 * tile.width_px)
@@ -203,3 +207,69 @@ def _expose(image: Image.Image, light: Light, rng: Rng) -> Image.Image:
     )
     tiled = np.pad(grain, ((0, image.height - grain.shape[0]), (0, image.width - grain.shape[1])), "wrap")
     return ImageChops.add(image, Image.fromarray(tiled).convert("RGB"), offset=-128)
+
+
+def tablet_photo(
+    product: Product | Sprite,
+    seed: int,
+    *,
+    defect: str | None = None,
+    severity: float = 1.0,
+    back: bool = False,
+    surface: str = "cloth",
+    size: Size = (640, 480),
+    length_px: float | None = None,
+    angle_deg: float | None = None,
+    light: Light | None = None,
+) -> Scene:
+    """One tablet near the middle, at any angle and 40% of the short side long unless told otherwise."""
+    rng = np.random.default_rng(seed)
+    length_px = length_px or 0.4 * min(size)
+    background, random_deg = draw_surface(surface, size, rng), rng.uniform(0, 360)
+    x, y = np.array(size) / 2 + rng.uniform(-0.2, 0.2, 2) * max(min(size) - length_px, 0)
+    sprite = _sprite(product, length_px, back, defect, severity, seed)
+    placement = Placement(sprite, length_px, random_deg if angle_deg is None else angle_deg, x, y)
+    return compose(background, [placement], rng, light)
+
+
+def tray_photo(
+    product: Product | Sprite,
+    seed: int,
+    count: int = 20,
+    *,
+    defects: Mapping[int, str] | None = None,
+    severity: float = 1.0,
+    both_faces: bool = False,
+    touching: float = 0.0,
+    surface: str = "tray",
+    size: Size = (1600, 1200),
+    length_px: float | None = None,
+    light: Light | None = None,
+) -> Scene:
+    """`count` tablets; `defects` maps a tablet's index to its damage. A share `touching` touch another."""
+    rng = np.random.default_rng(seed)
+    length_px = length_px or min(0.25 * min(size), 0.48 * math.sqrt(size[0] * size[1] / max(count, 1)))
+    loose = []
+    for index in range(count):
+        back = both_faces and rng.random() < 0.5
+        sprite = _sprite(product, length_px, back, (defects or {}).get(index), severity, _seed(rng))
+        loose.append(Placement(sprite, length_px, rng.uniform(0, 360)))
+    area = (0.08 * size[0], 0.08 * size[1], 0.92 * size[0], 0.92 * size[1])
+    placed = scatter(loose, area, rng, touching=touching, gap_px=0 if touching else 0.15 * length_px)
+    if len(placed) < count:
+        raise PvedgeError(f"only {len(placed)} of {count} tablets fit: draw them smaller or the photo larger")
+    return compose(draw_surface(surface, size, rng), placed, rng, light)
+
+
+def _seed(rng: Rng) -> int:
+    return int(rng.integers(2**32))
+
+
+def _sprite(
+    product: Product | Sprite, length_px: float, back: bool, defect: str | None, severity: float, seed: int
+) -> Sprite:
+    """Drawn from its own seed, so that a defect changes nothing else in the photo."""
+    rng = np.random.default_rng([seed, 1])
+    if isinstance(product, Product):
+        product = draw_tablet(product, rng, max(64, round(length_px)), back=back)
+    return damage(product, defect, rng, severity) if defect else product

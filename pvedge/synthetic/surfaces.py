@@ -32,16 +32,16 @@ def _paper(size: Size, colour: Field, rng: Rng) -> Field:
     return colour * (1 + 0.008 * noise(size, 1.5, rng) + 0.005 * noise(size, 40, rng))[..., None]
 
 
-def _across(size: Size, turn: float) -> Field:
+def _across(size: Size, angle: float) -> Field:
     x, y = grid(size)
-    return x * math.sin(turn) + y * math.cos(turn)
+    return x * math.sin(angle) + y * math.cos(angle)
 
 
 def _lined(size: Size, colour: Field, rng: Rng) -> Field:
-    rgb, turn, pitch = _paper(size, colour, rng), rng.uniform(0, np.pi), rng.uniform(10, 50)
+    rgb, angle, pitch = _paper(size, colour, rng), rng.uniform(0, np.pi), rng.uniform(10, 50)
     ink, weight = random_colour(rng, (0, 0.5), (0.3, 0.8)), rng.uniform(0.8, 1.6)
     for quarter in range(rng.integers(1, 3)):
-        off_line = np.abs(_across(size, turn + quarter * np.pi / 2) % pitch - pitch / 2)
+        off_line = np.abs(_across(size, angle + quarter * np.pi / 2) % pitch - pitch / 2)
         rgb = tint(rgb, ink, 0.7 * np.clip(weight - off_line, 0, 1))
     return rgb
 
@@ -54,8 +54,8 @@ def _wood(size: Size, colour: Field, rng: Rng) -> Field:
 
 
 def _cloth(size: Size, colour: Field, rng: Rng) -> Field:
-    turn, pitch = rng.uniform(0, np.pi), rng.uniform(0.5, 1.6)
-    weave = np.sin(_across(size, turn) / pitch) * np.sin(_across(size, turn + np.pi / 2) / pitch)
+    angle, pitch = rng.uniform(0, np.pi), rng.uniform(0.5, 1.6)
+    weave = np.sin(_across(size, angle) / pitch) * np.sin(_across(size, angle + np.pi / 2) / pitch)
     shade = rng.uniform(0.03, 0.18) * weave + 0.06 * noise(size, 1.5, rng) + 0.04 * noise(size, 60, rng, 3)
     rgb: Field = colour * (1 + shade)[..., None]
     return rgb

@@ -52,6 +52,54 @@ def test_a_csv_inside_a_folder_or_zip_labels_it_and_unlisted_photos_are_named(da
     assert "c.png" in dataset.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name", "label", "guessed"),
+    [
+        ("cp1252", "comprimé", "ébréché", "Windows-1252"),
+        ("cp1252", "Größe – 5 µm", "beschädigt", "Windows-1252"),
+        ("cp932", "錠剤の写真①", "欠け", "Shift-JIS"),
+        ("cp932", "表面", "割れ", "Shift-JIS"),  # The second byte of 表 is a backslash.
+        ("utf-16", "알약", "скол", None),
+        ("utf-16-le", "comprimé", "chip", None),
+        ("utf-8", "✓", "ébréché", None),
+    ],
+)
+def test_a_csv_is_read_in_the_encodings_that_excel_saves(dataset_of, encoding, name, label, guessed):
+    text = f"path,label,lot\r\na.jpg,ok,7\r\n{name}.jpg,{label},{name}\r\n"
+    files = {**contents(["a.jpg", f"{name}.jpg"]), "labels.csv": text.encode(encoding)}
+    dataset = dataset_of(files, defective=(label,))
+    assert labels(dataset) == {"a.jpg": ("normal",), f"{name}.jpg": (label,)}
+    assert dataset.samples[1].groups == {"lot": name}
+    assert [f"guessed as {guessed}" in note for note in dataset.notes] == ([True] if guessed else [])
+
+
+@pytest.mark.parametrize(
+    "start", ["BM", "ID3", "MZ", "GIF89a", "# coding: cp1252", "+AGE-", "\x1b$B", "\x01"]
+)
+def test_utf_8_is_read_as_utf_8_whatever_it_starts_with(table, start):
+    dataset = table(f"{start}\n{SAVED['plain']}")
+    assert (labels(dataset), dataset.notes) == (EXPECTED, ())
+
+
+def test_one_accent_at_the_end_of_a_long_csv_is_read(table):
+    text = "path,label\n" + "img/a.jpg,normal\n" * 20_000 + "img/é b.jpg,chip\n"
+    assert labels(table(text.encode("cp1252"))) == labels(table(text)) == EXPECTED
+
+
+@pytest.mark.parametrize("row", ["скол.jpg,chip", "a.jpg,скол"], ids=["path", "label"])
+def test_a_wrongly_decoded_path_or_label_is_blamed_on_the_encoding(dataset_of, row):
+    files = {**contents(["a.jpg", "скол.jpg"]), "labels.csv": f"path,label\n{row}\n".encode("cp1251")}
+    with pytest.raises(DatasetError, match=r"encoding was guessed as .* is garbled, save it as CSV UTF-8"):
+        dataset_of(files, defective=("скол",))
+
+
+def test_a_wrong_guess_that_raises_nothing_is_noted(table, dataset_of):
+    [note] = table("path,label,lot\nimg/a.jpg,ok,партия\n".encode("cp1251")).notes
+    assert "encoding was guessed" in note
+    unused = "path,label\nok/000.jpg,годен\n".encode("cp1251")
+    assert "encoding was guessed" in dataset_of({**contents(photos("ok", "ng")), "x.csv": unused}).notes[-1]
+
+
 def test_split_tablet_and_other_columns_are_kept_as_text(table):
     [sample] = table("path,label,Split,Tablet ID,Phone,Lot\nimg/a.jpg,ng,Validation,007,<b>,0012\n").samples
     assert (sample.split, sample.tablet, sample.groups) == ("val", "007", {"Phone": "<b>", "Lot": "0012"})
@@ -106,8 +154,8 @@ def test_numbers_are_asked_about_unless_the_heading_says_what_they_mean(table):
     ("text", "message"),
     [
         ("", "names no photo"),
-        ("path,label\nimg/a.jpg,ok\n".encode("utf-16"), "CSV UTF-8"),
-        ("path,label\nimg/é b.jpg,ok\n".encode("cp1252"), "CSV UTF-8"),
+        ("path,label\nimg/a.jpg,ok\n".encode("utf-16")[:-1], "CSV UTF-8"),
+        (b"PK\3\4\x14\0\0\0\xff\xfe\x81", "CSV UTF-8"),
         ("path,weight\nimg/a.jpg,3\n", "no label column.*'weight'"),
         ("path,label\nimg/c.png,ok\nimg/a.jpg,\n", "line 3.*no label"),
         ("path,label\nimg/a.jpg,\nimg/c.png,ok\n", "line 2.*no label"),

@@ -201,6 +201,13 @@ def test_orientation_survives_a_fault_elsewhere_in_the_exif():
     assert read_image(data).shape == (96, 64, 3)
 
 
+def test_a_png_with_a_wrong_checksum_of_its_pixels_is_refused():
+    data = bytearray(encoded(PICTURE, "png"))
+    data[-13] ^= 1
+    with pytest.raises(PhotoError, match="checksum"):
+        open_photo(data)
+
+
 def test_a_png_with_a_damaged_comment_reads_the_same():
     data = encoded(PICTURE, "png")
     assert np.array_equal(read_image(data[:33] + b"\0\0\0\3tEXta\0bCRC!" + data[33:]), PICTURE)

@@ -46,7 +46,7 @@ def every_picture(source):
             for size in [(16, 12), (50, 9)]
             for box in (None, (3, 5, 83, 60))
         ),
-        *(crop(window, (24, 24)) for crop in (photo.sample, photo.glance) for window in windows),
+        *(crop(window, (24, 24)) for crop in (photo.sample, photo.sample_fast) for window in windows),
     ]
 
 

@@ -76,7 +76,7 @@ def test_the_edge_repeats_outside_the_photo():
     pixels = noise(6, 4)
     padded = np.pad(pixels, ((3, 3), (3, 3), (0, 0)), "edge")
     assert np.array_equal(open_photo(pixels).sample(Window(3, 2, 12, 10), (12, 10)), padded)
-    for crop in open_photo(pixels[:1, :1]).sample, open_photo(pixels[:1, :1]).glance:
+    for crop in open_photo(pixels[:1, :1]).sample, open_photo(pixels[:1, :1]).sample_fast:
         assert (crop(Window(-500, 300, 200, 200, 20), (8, 8)) == pixels[0, 0]).all()
 
 
@@ -142,7 +142,7 @@ def test_squash_is_exact_for_any_shape(shape):
     )
 
 
-def test_overview_and_glance_stay_near_the_area_mean_of_a_detailed_picture():
+def test_overview_and_sample_fast_stay_near_the_area_mean_of_a_detailed_picture():
     image = Image.fromarray(noise(150, 100)).resize((1500, 1000), Image.BICUBIC)
     photo, window = open_photo(image), Window(700, 500, 600, 400, 25)
     for size, box in ((512, 384), None), ((64, 48), None), ((100, 100), (301, 207, 1200, 650)):

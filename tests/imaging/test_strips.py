@@ -8,15 +8,15 @@ from PIL import Image
 from pvedge import read_image
 from pvedge._internal import parallel
 from pvedge.errors import PhotoError
-from pvedge.imaging.formats import jpeg_strips
-from pvedge.imaging.formats.jpeg_header import read_header
+from pvedge.imaging.formats import jpeg
+from pvedge.imaging.formats.jpeg import read_header
 
 
 @pytest.fixture(autouse=True)
 def five_cores_for_any_size(monkeypatch):
     monkeypatch.setattr(parallel, "usable_cores", lambda: 5)
-    monkeypatch.setattr(jpeg_strips, "_PIXELS_A_CORE", 1)
-    monkeypatch.setattr(jpeg_strips, "_FEWEST_STRIPS_A_CORE", 1)
+    monkeypatch.setattr(jpeg, "_PIXELS_PER_CORE", 1)
+    monkeypatch.setattr(jpeg, "_MIN_STRIPS_PER_CORE", 1)
 
 
 def noise_jpeg(rng, size, **options):
@@ -38,16 +38,14 @@ def test_strips_give_the_very_pixels_of_a_whole_decode(seed):
     restarts = {("restart_marker_rows", "restart_marker_blocks")[seed % 2]: int(rng.integers(1, 8))}
     size = int(rng.integers(1, 200)), int(rng.integers(113, 400))
     data = noise_jpeg(rng, size, subsampling=seed % 3, optimize=seed % 5 == 0, **restarts)
-    pixels = jpeg_strips.decode_in_strips(
-        data + b"\xff\xd8 a motion photo's video \xff\xd0", read_header(data)
-    )
+    pixels = jpeg.decode_in_strips(data + b"\xff\xd8 a motion photo's video \xff\xd0", read_header(data))
     assert np.array_equal(pixels[..., :3], simplejpeg.decode_jpeg(data))
 
 
 @pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1, "progressive": True}])
 def test_a_scan_that_cannot_be_cut_is_read_whole(options):
     data = noise_jpeg(np.random.default_rng(0), (64, 256), **options)
-    assert jpeg_strips.decode_in_strips(data, read_header(data)) is None
+    assert jpeg.decode_in_strips(data, read_header(data)) is None
     assert np.array_equal(read_image(data), simplejpeg.decode_jpeg(data))
 
 
@@ -67,5 +65,5 @@ def test_damage_is_judged_alike_on_one_core_and_on_many():
 
 def test_a_real_phone_photo_is_cut_into_strips(shared_data):
     data = next((shared_data / "photos").rglob("Issue_525.jpg")).read_bytes()
-    pixels = jpeg_strips.decode_in_strips(data, read_header(data))
+    pixels = jpeg.decode_in_strips(data, read_header(data))
     assert np.array_equal(pixels[..., :3], simplejpeg.decode_jpeg(data))

@@ -1,6 +1,6 @@
 import pytest
 
-from pvedge._internal.cgroups import quotas
+from pvedge._internal.parallel import quotas
 
 V1 = "4:memory:/other\n3:cpu,cpuacct:{}\n0::/\n"
 

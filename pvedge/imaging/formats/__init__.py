@@ -5,14 +5,14 @@ from importlib import import_module
 from types import ModuleType
 
 from pvedge.errors import PhotoError
+from pvedge.imaging.depth import Decoded
 from pvedge.imaging.geometry import Size
-from pvedge.imaging.raster import Raster
 
 NAMES = "JPEG, HEIC, AVIF, PNG, WebP, TIFF or BMP"
 SIGNATURE_BYTES = 64
 MAX_COUNTED_PAGES = 1000
 
-# Each key names a module here that has `decode(data, bit_depth) -> Raster` and `count_pages(data)`.
+# Each key names a module here that has `decode(data) -> Decoded` and `count_pages(data)`.
 _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG\r\n\x1a\n",
@@ -37,14 +37,14 @@ def identify(head: bytes) -> str:
     return name
 
 
-def decode(data: bytes, bit_depth: int | None) -> Raster:
+def decode(data: bytes) -> Decoded:
     check_one_page(count_pages(data))
-    raster: Raster = _module(data).decode(data, bit_depth)
-    return raster
+    decoded: Decoded = _module(data).decode(data)
+    return decoded
 
 
 def count_pages(data: bytes) -> int:
-    """The pages or frames of a file. Thumbnails, previews, masks, gain maps and depth maps are none."""
+    """The pages or frames of a file. Thumbnails, previews, masks, gain maps and depth maps do not count."""
     return int(_module(data).count_pages(data))
 
 
@@ -58,7 +58,7 @@ def check_one_page(count: int) -> None:
 
 
 def is_preview(size: Size, full: Size) -> bool:
-    """Whether a picture that nothing labels is taken for a small copy: the same shape, half or less."""
+    """Whether an unlabelled picture is a thumbnail: the same aspect ratio, at half the width or less."""
     (width, height), (full_width, full_height) = size, full
     same_shape = abs(width * full_height - height * full_width) <= full_width + full_height  # To a pixel.
     return same_shape and 2 * width <= full_width + 1

@@ -5,18 +5,18 @@ from PIL.AvifImagePlugin import AvifImageFile
 
 from pvedge.imaging.flattening import flattened
 from pvedge.imaging.formats.exif import orientation_in
-from pvedge.imaging.formats.heif_items import check_items
-from pvedge.imaging.formats.heif_pages import count_pages as count_pages
+from pvedge.imaging.formats.heif import check_items
+from pvedge.imaging.formats.heif import count_pages as count_pages
 from pvedge.imaging.formats.nclx import profile_in
 from pvedge.imaging.formats.pillow import opened
 from pvedge.imaging.raster import Raster
 
 
-def decode(data: bytes, bit_depth: int | None) -> Raster:
+def decode(data: bytes) -> Raster:
     check_items(data)
     image = opened(AvifImageFile, data)
     if "icc_profile" not in image.info:
         # Pillow does not report colour codes. libheif reads them, although it cannot decode AV1 here.
         image.info["icc_profile"] = profile_in(pi_heif.open_heif(data).info)
     image.load()
-    return flattened(image, None, orientation_in(image.info))
+    return flattened(image, orientation_in(image.info))

@@ -15,7 +15,7 @@ def count_pages(data: bytes) -> int:
     return 1
 
 
-def decode(data: bytes, bit_depth: int | None) -> Raster:
+def decode(data: bytes) -> Raster:
     image = opened(_Bmp, data)
     image.load()
-    return flattened(image, None)
+    return flattened(image)

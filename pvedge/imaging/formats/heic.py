@@ -5,11 +5,12 @@ import pi_heif
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from pvedge.imaging.colour import conversion_for
-from pvedge.imaging.flattening import flattened
+from pvedge.imaging.colour import srgb_transform
+from pvedge.imaging.depth import scaled
+from pvedge.imaging.flattening import from_pillow
 from pvedge.imaging.formats import damaged
-from pvedge.imaging.formats.heif_items import check_items
-from pvedge.imaging.formats.heif_pages import count_pages as count_pages
+from pvedge.imaging.formats.heif import check_items
+from pvedge.imaging.formats.heif import count_pages as count_pages
 from pvedge.imaging.formats.nclx import profile_in
 from pvedge.imaging.geometry import Pixels
 from pvedge.imaging.limits import check_dimensions
@@ -19,7 +20,7 @@ _BLANK_GREENS = 135, 136, 84, 77, 94, 89  # By the matrices of BT.601, 709 and 2
 _PROBE_STEP_PX, _PROBES_A_SIDE = 16, 4  # No tile is under 64 pixels wide.
 
 
-def decode(data: bytes, bit_depth: int | None) -> Raster:
+def decode(data: bytes) -> Raster:
     check_items(data)
     file = pi_heif.open_heif(data, convert_hdr_to_8bit=True)
     picture = file[file.primary_index]
@@ -27,12 +28,12 @@ def decode(data: bytes, bit_depth: int | None) -> Raster:
     profile = profile_in(picture.info)
     if picture.mode in ("L", "RGB"):
         pixels = np.array(picture)  # A copy: a view would not keep libheif's memory alive.
-        raster = Raster(np.atleast_3d(pixels), picture.mode, 1, conversion_for(profile, picture.mode))
+        raster = Raster(np.atleast_3d(pixels), picture.mode, 1, srgb_transform(profile, picture.mode))
     else:
         decoded = picture.data
         image = Image.frombuffer(picture.mode, picture.size, decoded, "raw", picture.mode, picture.stride, 1)
         image.info["icc_profile"] = profile
-        raster = flattened(image, None)
+        raster = scaled(from_pillow(image))  # libheif leaves deep grey at 16 bits.
     if _has_blank_tile(raster.pixels):
         raise damaged("a tile of the HEIC cannot be decoded")
     return raster

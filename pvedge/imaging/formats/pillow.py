@@ -5,7 +5,6 @@ program. So does LOAD_TRUNCATED_IMAGES, hence each format also checks that its d
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from io import BytesIO
 from typing import TypeVar
 
@@ -13,10 +12,11 @@ import numpy as np
 from PIL import ImageFile
 
 from pvedge.errors import PhotoError
-from pvedge.imaging.depth import filled_bits, to_8_bits
-from pvedge.imaging.flattening import flattened
+from pvedge.imaging.depth import Decoded, DeepColour
+from pvedge.imaging.flattening import flattened, from_pillow
 from pvedge.imaging.formats import damaged
 from pvedge.imaging.formats.exif import orientation_in
+from pvedge.imaging.geometry import Pixels
 from pvedge.imaging.limits import check_dimensions
 from pvedge.imaging.raster import Raster
 
@@ -41,29 +41,26 @@ def opened(plugin: type[_File], data: bytes) -> _File:
     return image
 
 
-def raster_of(
-    open_image: Callable[[], _File], load: Callable[[_File], None], bit_depth: int | None
-) -> Raster:
-    """Decode a PNG or TIFF, which may hold fewer bits than its 16-bit samples have room for."""
+def decode_any_depth(open_image: Callable[[], _File], load: Callable[[_File], None]) -> Decoded:
+    """Decode a PNG or TIFF, whose samples may have 16 bits."""
+    image = open_image()
+    rawmodes = {str(_rawmode(tile.args)) for tile in image.tile}
+    load(image)
+    decoded = from_pillow(image, orientation_in(image.info))
+    if not isinstance(decoded, Raster) or not any(";16" in mode for mode in rawmodes):
+        return decoded
 
-    def decoded(image: _File) -> Raster:
-        load(image)
-        return flattened(image, bit_depth, orientation_in(image.info))
+    def decode_low_bytes() -> Pixels:
+        if not rawmodes <= _OTHER_BYTE_ORDER.keys():
+            raise PhotoError(
+                "a bit depth can be declared for plain mono or RGB only: save the photo without alpha"
+            )
+        swapped = open_image()
+        swapped.tile = [tile._replace(args=_with_other_byte_order(tile.args)) for tile in swapped.tile]
+        load(swapped)
+        return flattened(swapped).pixels
 
-    first = open_image()
-    rawmodes = {str(_rawmode(tile.args)) for tile in first.tile}
-    if bit_depth == 16 or first.mode.startswith("I") or not any(";16" in mode for mode in rawmodes):
-        return decoded(first)
-    if bit_depth is None:
-        return replace(decoded(first), filled_bits=filled_bits(_highest_byte(first) << 8))
-    if not rawmodes <= _OTHER_BYTE_ORDER.keys():
-        raise PhotoError(
-            "a bit depth can be declared for plain mono or RGB only: save the photo without alpha"
-        )
-    second = open_image()
-    second.tile = [tile._replace(args=_with_other_byte_order(tile.args)) for tile in second.tile]
-    high, low = decoded(first), decoded(second)
-    return replace(high, pixels=to_8_bits(high.pixels.astype(np.uint16) << 8 | low.pixels, bit_depth))
+    return DeepColour(decoded, _highest_byte(image), decode_low_bytes)
 
 
 def _highest_byte(image: ImageFile.ImageFile) -> int:

@@ -2,20 +2,18 @@
 
 import random
 import struct
-import zlib
 from collections.abc import Iterator
 from itertools import takewhile
 
 from PIL import Image
 from PIL.PngImagePlugin import PngImageFile
 
+from pvedge.imaging.depth import Decoded
 from pvedge.imaging.formats import damaged
-from pvedge.imaging.formats.pillow import opened, raster_of
+from pvedge.imaging.formats.pillow import decode_any_depth, opened
 from pvedge.imaging.limits import check_dimensions
-from pvedge.imaging.raster import Raster
 
-_PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
-_METADATA_CHUNKS = (b"iCCP", b"eXIf")
+_NEEDED_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"iCCP", b"eXIf")
 _TEXT_CHUNKS = (b"tEXt", b"zTXt")
 _EXIF_KEYWORD = b"Raw profile type exif\0"
 _END = b"\0\0\0\0IEND\xaeB`\x82"
@@ -31,21 +29,21 @@ def count_pages(data: bytes) -> int:
     return int.from_bytes(leading[b"acTL"][8:12], "big") + (b"fcTL" not in leading)
 
 
-def decode(data: bytes, bit_depth: int | None) -> Raster:
+def decode(data: bytes) -> Decoded:
     check_dimensions(*struct.unpack_from(">II", data, 16))
-    checked = _needed_chunks(data)
-    return raster_of(lambda: opened(PngImageFile, checked), _load, bit_depth)
+    needed = _needed_chunks(data)
+    opened(PngImageFile, needed).verify()  # Loading alone skips the checksums of the pixel data.
+    return decode_any_depth(lambda: opened(PngImageFile, needed), _load)
 
 
 def _needed_chunks(data: bytes) -> bytes:
-    """The file with only the chunks that are used, checksums verified: Pillow does not check IDAT's."""
-    kept = []
-    for kind, chunk in _chunks(data):
-        is_exif_text = kind in _TEXT_CHUNKS and chunk[8 : 8 + len(_EXIF_KEYWORD)] == _EXIF_KEYWORD
-        if kind in _PICTURE_CHUNKS + _METADATA_CHUNKS or is_exif_text:
-            if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:], "big"):
-                raise damaged(f"wrong checksum of the PNG's {kind.decode()} chunk")
-            kept.append(chunk)
+    """The file without its unused chunks, so that a damaged comment does not refuse the photo."""
+    kept = (
+        chunk
+        for kind, chunk in _chunks(data)
+        if kind in _NEEDED_CHUNKS
+        or (kind in _TEXT_CHUNKS and chunk[8:][: len(_EXIF_KEYWORD)] == _EXIF_KEYWORD)
+    )
     return b"".join([data[:8], *kept, _END])
 
 

@@ -1,6 +1,7 @@
 """TIFF. Pillow turns it upright as it loads."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from itertools import islice
 
@@ -9,10 +10,10 @@ from PIL import TiffImagePlugin as tags
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from pvedge.errors import PhotoError
+from pvedge.imaging.depth import Decoded, DeepGrey
 from pvedge.imaging.formats import MAX_COUNTED_PAGES, damaged, is_preview
-from pvedge.imaging.formats.pillow import WholeReads, opened, raster_of
+from pvedge.imaging.formats.pillow import WholeReads, decode_any_depth, opened
 from pvedge.imaging.geometry import Size
-from pvedge.imaging.raster import Raster
 
 _NEW_SUBFILE_TYPE = 254
 _REDUCED, _MASK = 1, 4  # Its flags.
@@ -24,7 +25,7 @@ class _Tiff(WholeReads, TiffImageFile):
 
 
 class _WholeTags(BytesIO):
-    """Tags often come last in the file. Of those that are cut off, a profile for one, Pillow only warns."""
+    """Tags often come last in the file. Pillow only warns if one, such as the profile, is cut off."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
@@ -37,7 +38,7 @@ def count_pages(data: bytes) -> int:
     directories = _directories(data)
     first = next(directories)
     if _is_raw(first, data):
-        return 1  # It is refused as that.
+        return 1  # `decode` refuses it as RAW.
     others = list(islice(directories, MAX_COUNTED_PAGES))
     if len(others) == MAX_COUNTED_PAGES:
         return MAX_COUNTED_PAGES
@@ -67,7 +68,7 @@ def _is_raw(first: ImageFileDirectory_v2, data: bytes) -> bool:
     return bool(_DNG_VERSION in first or first.get(_NEW_SUBFILE_TYPE, 0) & _REDUCED or data[8:10] == b"CR")
 
 
-def decode(data: bytes, bit_depth: int | None) -> Raster:
+def decode(data: bytes) -> Decoded:
     directory = next(_directories(data))
     if _is_raw(directory, data):
         raise PhotoError("this is a camera RAW file or a preview: export it as JPEG, PNG or plain TIFF")
@@ -75,9 +76,10 @@ def decode(data: bytes, bit_depth: int | None) -> Raster:
     lengths = directory.get(tags.STRIPBYTECOUNTS) or directory.get(tags.TILEBYTECOUNTS, ())
     if any(start + length > len(data) for start, length in zip(starts, lengths, strict=False)):
         raise damaged("the TIFF ends inside its pixels")
-    if directory.get(tags.BITSPERSAMPLE) == (12,):
-        bit_depth = bit_depth or 12
-    return raster_of(lambda: opened(_Tiff, data), _load, bit_depth)
+    decoded = decode_any_depth(lambda: opened(_Tiff, data), _load)
+    if isinstance(decoded, DeepGrey) and directory.get(tags.BITSPERSAMPLE) == (12,):
+        return replace(decoded, stated_bits=12)
+    return decoded
 
 
 def _load(image: _Tiff) -> None:

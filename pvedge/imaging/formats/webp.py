@@ -5,7 +5,7 @@ import struct
 import numpy as np
 from PIL import Image, _webp
 
-from pvedge.imaging.colour import conversion_for
+from pvedge.imaging.colour import srgb_transform
 from pvedge.imaging.flattening import flattened
 from pvedge.imaging.formats.exif import orientation_of
 from pvedge.imaging.limits import check_dimensions
@@ -23,17 +23,18 @@ def count_pages(data: bytes) -> int:
     return max(1, frames)
 
 
-def decode(data: bytes, bit_depth: int | None) -> Raster:
+def decode(data: bytes) -> Raster:
     if data[12:16] == b"VP8X":  # The simple layouts cannot state a size past the limit.
         check_dimensions(*(int.from_bytes(data[at : at + 3], "little") + 1 for at in (24, 27)))
-    # Pillow's plugin refuses 200 MP, by a limit that belongs to the host program; its decoder has none.
+    # `_webp` is private, but the public plugin applies the host program's MAX_IMAGE_PIXELS as it opens,
+    # and by default that refuses 200 MP.
     decoder = _webp.WebPAnimDecoder(data)
     (width, height), *_, layout = decoder.get_info()
     profile, orientation = decoder.get_chunk("ICCP"), orientation_of(decoder.get_chunk("EXIF") or b"")
     pixels = np.frombuffer(decoder.get_next()[0], np.uint8).reshape(height, width, 4)
     del decoder  # It holds two more canvases.
     if layout == "RGBX":
-        return Raster(pixels, layout, orientation, conversion_for(profile, "RGB"))
+        return Raster(pixels, layout, orientation, srgb_transform(profile, "RGB"))
     image = Image.fromarray(pixels)
     image.info["icc_profile"] = profile
-    return flattened(image, None, orientation)
+    return flattened(image, orientation)
