@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: apk demo test test-slow lint format nvidia
+.PHONY: apk demo docs test test-slow lint format nvidia
 
 demo: $(VENV)/.base
 	$(BIN)/pvedge demo
+
+docs: $(VENV)/.base
+	$(BIN)/python -m docs.generate_api
 
 DEMO_MODEL := android-demo/build/demo/demo.pvedge
 
@@ -25,6 +28,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy docs/generate_api.py
 	$(BIN)/lint-imports
 
 format: $(VENV)/.dev

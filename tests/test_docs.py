@@ -1,5 +1,6 @@
-"""The README's commands and example run, and the manual names only what exists."""
+"""The README's commands and example run, the manual names only what exists, and the API is documented."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -8,12 +9,13 @@ from pathlib import Path
 import click
 import pytest
 
+from docs import generate_api
 from pvedge.cli import pvedge as commands
 from tests.photos import photo
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [README, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # In place of the README's own: a tiny network, from random weights so that nothing is downloaded.
 QUICK = {
@@ -69,3 +71,46 @@ def test_every_command_and_link_of_a_page_exists(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), (path, anchor)
+
+
+def test_the_readme_leads_to_every_page():
+    assert not [
+        page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in text(README)
+    ]
+
+
+def test_the_api_page_is_what_the_docstrings_give():
+    assert text(generate_api.PAGE) == generate_api.page(), "docs/api.md is stale: run `make docs`"
+
+
+def undocumented(definition):
+    sections = definition.sections
+    missing = [] if sections[""] else ["a summary"]
+    if definition.function:
+        described = generate_api.entries(sections.get("Args", ""))
+        missing += [f"Args: {name}" for name in definition.parameters if name and name not in described]
+        if definition.returns and not (sections.get("Returns") or sections.get("Yields")):
+            missing.append("Returns:")
+        if not sections.get("Example"):
+            missing.append("Example:")
+    return missing
+
+
+@pytest.mark.parametrize("definition", list(generate_api.definitions()), ids=lambda each: each.name)
+def test_a_public_function_documents_its_arguments_its_result_and_an_example(definition):
+    assert not undocumented(definition)
+
+
+def test_each_gap_in_a_docstring_is_noticed():
+    source = '''
+def weigh(tablet, *others, unit: str = "mg") -> float:
+    """Weigh tablets.
+
+    Args:
+        tablet: The first. This entry runs on to a line that looks like another:
+            unit: grams.
+        *others: The rest.
+    """
+'''
+    definition = generate_api.Definition("weigh", ast.parse(source).body[0])
+    assert undocumented(definition) == ["Args: unit", "Returns:", "Example:"]
