@@ -15,24 +15,25 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
 
 import click
 import numpy as np
 import torch
 
 from benchmarks.fitted import fitted_model
-from calibration.int8.subjects import Photos, capsules, model_path
+from calibration.int8.inputs import StudyData, capsules, model_path
+from pvedge._internal.spacing import evenly
 from pvedge.backends import Variant, open_backend, variants
-from pvedge.backends.onnx_runtime import onnxruntime
-from pvedge.backends.rechecking import doubtful_scores
+from pvedge.backends.onnx_runtime import CPU
+from pvedge.backends.precision import recheck_range
 from pvedge.bench import time_interleaved
-from pvedge.bench.machine import Machine
 from pvedge.bench.protocol import RUNS
+from pvedge.bench.results import Machine
+from pvedge.deploy.baseline import Baseline, DeployOptions, open_baseline
 from pvedge.deploy.candidates import Candidate, amended, make_candidate
-from pvedge.deploy.cases import spread
 from pvedge.deploy.gate import run_gate
 from pvedge.deploy.quantisation.int8 import to_int8
-from pvedge.deploy.trial import Setup, Trial, open_trial
 from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model, load_model, save_model
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
@@ -40,7 +41,7 @@ from pvedge.networks.classifier import restore_classifier
 from pvedge.networks.hardware import choose_device, device_name
 
 RESULTS = Path(__file__).with_suffix(".json")
-# Those that the INT8 study trains from the hub's weights, by their names there.
+# The networks that the INT8 study trains from pretrained weights, with their names in that study.
 TRAINED = {
     "resnet50": "resnet50",
     "mobilenet_v3_small": "mobilenetv3_small",
@@ -50,12 +51,16 @@ EAGER, STOCK, PLAIN = "eager torch", "stock ONNX Runtime", "plain-int8"
 _PLAIN_CROPS = 16
 
 
-def recorded(device: str, part: str) -> dict:
-    return (json.loads(RESULTS.read_text()) if RESULTS.exists() else {}).get(f"{device} {part}", {})
+def all_results() -> dict[str, dict[str, Any]]:
+    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
 
 
-def record(device: str, part: str, name: str, figures: dict) -> None:
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+def recorded(device: str, part: str) -> dict[str, Any]:
+    return all_results().get(f"{device} {part}", {})
+
+
+def record(device: str, part: str, name: str, figures: dict[str, Any]) -> None:
+    results = all_results()
     results.setdefault(f"{device} {part}", {})[name] = figures
     RESULTS.write_text(json.dumps(results, indent=1) + "\n")
     print(name, json.dumps(figures), flush=True)
@@ -65,69 +70,76 @@ def work_path(name: str, work: Path) -> Path:
     return work / f"capsules-{TRAINED.get(name, name)}.pvedge"
 
 
-def make_model(name: str, photos: Photos, work: Path, pretrained: bool, threads: int | None) -> Path:
+def make_model(name: str, photos: StudyData, work: Path, pretrained: bool, threads: int | None) -> Path:
     path = work_path(name, work)
     if name in TRAINED:
         return model_path(TRAINED[name], photos, work, threads)
     if not path.exists():
         cropper = load_model(model_path(TRAINED["mobilenet_v3_small"], photos, work, threads))
-        setup = Setup(photos.learning / "train", PhotoOptions(region=photos.region), threads=threads)
-        with open_trial(cropper, setup, path) as trial:
-            save_model(fitted_model(name, trial.exact.gate, pretrained), path)
+        options = DeployOptions(
+            photos.training / "train", PhotoOptions(region=photos.region), threads=threads
+        )
+        with open_baseline(cropper, options, path) as baseline:
+            save_model(fitted_model(name, baseline.all_tablets, pretrained), path)
     return path
 
 
-def make_int8(trial: Trial, path: Path) -> None:
-    """Every inner layer, which is the fastest; and pvedge's search, unless the weights are random."""
+def weights_origin(model: Model) -> str:
+    assert model.manifest.network is not None
+    return model.manifest.network.origin
+
+
+def make_int8(baseline: Baseline, path: Path) -> None:
+    """Write the plain INT8 graph, which is the fastest, and the searched one unless weights are random."""
     plain, searched = path.with_suffix(f".{PLAIN}.onnx"), path.with_suffix(".int8.onnx")
     if not plain.exists():
-        cases = trial.calibrated.calibration
-        crops = cases.of(spread(cases.items, _PLAIN_CROPS)).crops()
-        plain.write_bytes(to_int8(trial.model.graph, crops, "cpu"))
-    if not searched.exists() and trial.model.manifest.network.origin != "random weights":
-        searched.write_bytes(make_candidate(trial, "int8", "cpu").model.graph)
+        tablets = baseline.calibration_split.calibration
+        crops = tablets.with_items(evenly(tablets.items, _PLAIN_CROPS)).crops()
+        plain.write_bytes(to_int8(baseline.model.graph, crops, "cpu"))
+    if not searched.exists() and weights_origin(baseline.model) != "random weights":
+        searched.write_bytes(make_candidate(baseline, "int8", "cpu").model.graph)
 
 
-def contenders(model: Model, path: Path, device: str) -> Iterator[tuple[str, Variant, Model]]:
+def variant_models(model: Model, path: Path, device: str) -> Iterator[tuple[str, Variant, Model]]:
     """Each variant that `pvedge optimize` tries on that device, with its name and its model."""
     for variant in variants(model):
         if variant.backend not in (("torch",) if device == "cuda" else ("onnxruntime", "openvino")):
             continue
-        narrowed = amended(model, precision=variant.precision)
+        reduced = amended(model, precision=variant.precision)
         if variant.precision != "int8":
-            yield f"{variant.backend} {variant.precision}", variant, narrowed
+            yield f"{variant.backend} {variant.precision}", variant, reduced
             continue
         for recipe in ("int8", PLAIN):
             if (graph := path.with_suffix(f".{recipe}.onnx")).exists():
-                yield f"{variant.backend} {recipe}", variant, replace(narrowed, graph=graph.read_bytes())
+                yield f"{variant.backend} {recipe}", variant, replace(reduced, graph=graph.read_bytes())
 
 
-def judge(path: Path, photos: Photos, device: str, threads: int | None) -> dict:
+def check_variants(path: Path, photos: StudyData, device: str, threads: int | None) -> dict[str, Any]:
     model = load_model(path, weights=device == "cuda")
-    found = {"weights": model.manifest.network.origin}
-    with open_trial(
-        model, Setup(photos.gate, PhotoOptions(region=photos.region), threads=threads), path
-    ) as trial:
+    found: dict[str, Any] = {"weights": weights_origin(model)}
+    with open_baseline(
+        model, DeployOptions(photos.gate, PhotoOptions(region=photos.region), threads=threads), path
+    ) as baseline:
         if device == "cpu":
-            make_int8(trial, path)
-        for name, variant, contender in contenders(model, path, device):
+            make_int8(baseline, path)
+        for name, variant, variant_model in variant_models(model, path, device):
             if variant.precision == "int8":
-                candidate = Candidate(contender, name, trial.calibrated)
+                candidate = Candidate(variant_model, name, baseline.calibration_split)
             else:
-                candidate = make_candidate(trial, variant.precision, None)
+                candidate = make_candidate(baseline, variant.precision, None)
             opened = open_backend(candidate.model, variant.backend, threads=threads, self_test=False)
             with closing(opened) as backend:
-                finding = run_gate(backend, candidate.sides, variant.precision)
-            seen, verdict = finding.agreement, "passed" if finding.passed else "refused"
+                result = run_gate(backend, candidate.split, variant.precision)
+            seen, verdict = result.agreement, "passed" if result.passed else "refused"
             found[name] = f"{verdict}: {seen.changed} of {seen.tablets} changed, drift {seen.max_drift:.3f}"
             if (margin := candidate.model.manifest.recheck_margin) is not None:
-                low, high = doubtful_scores(model.manifest.thresholds, margin)
-                scores = trial.exact.gate.scores
+                low, high = recheck_range(model.manifest.thresholds, margin)
+                scores = baseline.all_tablets.scores
                 found["rechecked"] = round(float(np.mean((low <= scores) & (scores <= high))), 3)
     return found
 
 
-def eager(model: Model, device: str) -> Callable[[], None]:
+def eager(model: Model, device: str) -> Callable[[], object]:
     """The library's own network on a tensor that is on the device already, as the paper times it."""
     classifier = restore_classifier(model).to(device)
     image = classifier.normalise(torch.tensor(model.self_test.crops[:1], device=device)).contiguous()
@@ -141,15 +153,19 @@ def eager(model: Model, device: str) -> Callable[[], None]:
     return run
 
 
-def clock(path: Path, device: str, runs: int) -> dict:
+def time_variants(path: Path, device: str, runs: int) -> dict[str, Any]:
     model = load_model(path)
     crop, jobs = np.array(model.self_test.crops[:1]), {EAGER: eager(model, device)}
     if device == "cpu":
-        stock = onnxruntime.InferenceSession(model.graph, providers=["CPUExecutionProvider"])
+        import onnxruntime  # After pvedge, which turns its telemetry off.
+
+        stock = onnxruntime.InferenceSession(model.graph, providers=[CPU])
         jobs[STOCK] = partial(stock.run, None, {"crops": crop})
     with ExitStack() as stack:
-        for name, variant, contender in contenders(model, path, device):
-            backend = stack.enter_context(closing(open_backend(contender, variant.backend, self_test=False)))
+        for name, variant, variant_model in variant_models(model, path, device):
+            backend = stack.enter_context(
+                closing(open_backend(variant_model, variant.backend, self_test=False))
+            )
             jobs[name] = partial(backend.run, crop)
         warmup = max(runs // 10, 3)
         latencies, failures = time_interleaved(jobs, warmup=warmup, runs=runs, turn=-(-(warmup + runs) // 3))
@@ -162,10 +178,10 @@ def clock(path: Path, device: str, runs: int) -> dict:
     }
 
 
-def choices(gate: dict, ms: dict) -> dict[str, tuple[float, str]]:
+def choices(gate: dict[str, Any], ms: dict[str, Any]) -> dict[str, tuple[float, str]]:
     """The time and name of the fastest variant that each rule allows."""
     alone = {name: ms[name] for name in ms if name in gate}
-    # bf16 is timed with no second look, which costs an FP32 run for the gate's share of the tablets.
+    # bf16 is timed without its FP32 recheck, so add that for the share of tablets that need it.
     on_average = {
         name: each + (gate["rechecked"] * ms["openvino fp32"] if name.endswith("bf16") else 0)
         for name, each in alone.items()
@@ -179,13 +195,13 @@ def choices(gate: dict, ms: dict) -> dict[str, tuple[float, str]]:
     return {rule: min(zip(times.values(), times, strict=True)) for rule, times in rules.items()}
 
 
-def summary(gates: Sequence[dict], times: Sequence[dict]) -> Iterator[str]:
+def summary(gates: Sequence[dict[str, Any]], times: Sequence[dict[str, Any]]) -> Iterator[str]:
     """Geometric means over the networks."""
     chosen = list(map(choices, gates, times))
     for rule in chosen[0]:
-        for rival in filter(times[0].get, (EAGER, STOCK)):
-            gain = geometric_mean(ms[rival] / best[rule][0] for ms, best in zip(times, chosen, strict=True))
-            yield f"  {rule}: {gain:.2f}x {rival}"
+        for peer in filter(times[0].get, (EAGER, STOCK)):
+            gain = geometric_mean(ms[peer] / best[rule][0] for ms, best in zip(times, chosen, strict=True))
+            yield f"  {rule}: {gain:.2f}x {peer}"
 
 
 _networks = click.argument("networks", nargs=-1, type=click.Choice(list(PAPER_ARCHITECTURES)))
@@ -214,9 +230,9 @@ def gate(
         if name not in recorded(device, "gate"):
             photos = capsules(data)
             path = make_model(name, photos, work, pretrained, threads)
-            if name not in TRAINED:  # Its last layer knows the training photos by heart.
+            if name not in TRAINED:  # Its last layer has memorised the training photos.
                 photos = replace(photos, gate=photos.gate / "val")
-            record(device, "gate", name, judge(path, photos, device, threads))
+            record(device, "gate", name, check_variants(path, photos, device, threads))
 
 
 @main.command()
@@ -227,7 +243,7 @@ def gate(
 def time(device: str, work: Path, networks: list[str], runs: int) -> None:
     for name in networks or PAPER_ARCHITECTURES:
         if name not in recorded(device, "time"):
-            record(device, "time", name, clock(work_path(name, work), device, runs))
+            record(device, "time", name, time_variants(work_path(name, work), device, runs))
 
 
 @main.command()

@@ -9,20 +9,21 @@ import argparse
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 
 import pvedge
-from calibration.int8.study import record
-from calibration.int8.subjects import STUDENT, TEACHER, capsules, model_path
+from calibration.int8.inputs import STUDENT, TEACHER, capsules, model_path
+from calibration.int8.study import record, rounded
 from pvedge._internal.parallel import usable_cores
 from pvedge.backends import open_backend
 from pvedge.bench import time_interleaved
 from pvedge.model import load_model
 
 
-def speeds(teacher: Path, student: Path) -> dict:
+def speeds(teacher: Path, student: Path) -> dict[str, Any]:
     large, small = load_model(teacher, weights=False), load_model(student)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = usable_cores()  # Its default counts the host's cores, not a container's.
@@ -60,7 +61,7 @@ def main() -> None:
             record(
                 "student",
                 name,
-                {key: [round(x, 4) for x in (e.value, e.low, e.high)] for key, e in estimates.items()},
+                {key: [rounded(x) for x in (e.value, e.low, e.high)] for key, e in estimates.items()},
             )
 
 

@@ -10,16 +10,18 @@ import argparse
 import json
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from calibration.int8.subjects import MODELS, Photos, capsules, drawn, model_path
+from calibration.int8.inputs import MODELS, StudyData, capsules, drawn, model_path
+from pvedge._internal.spacing import evenly
 from pvedge.backends import open_backend
+from pvedge.deploy.baseline import DeployOptions, open_baseline
 from pvedge.deploy.candidates import Candidate, make_candidate
-from pvedge.deploy.cases import Cases, spread
 from pvedge.deploy.gate import DRIFT_BOUNDS, agreement, run_gate
 from pvedge.deploy.quantisation.int8 import to_int8
-from pvedge.deploy.trial import Setup, open_trial
+from pvedge.deploy.tablets import Scores, TabletSet
 from pvedge.evaluation.statistics import auroc
 from pvedge.locating.options import PhotoOptions
 from pvedge.model import load_model
@@ -27,56 +29,69 @@ from pvedge.model import load_model
 RESULTS = Path(__file__).with_name("results.json")
 
 
-def recorded() -> dict:
+def recorded() -> dict[str, Any]:
     return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
 
 
-def record(part: str, key: str, figures: dict) -> None:
+def record(part: str, key: str, figures: dict[str, Any]) -> None:
     results = recorded()
     results.setdefault(part, {})[key] = figures
     RESULTS.write_text(json.dumps(results, indent=1, sort_keys=True) + "\n")
     print(part, key, json.dumps(figures))
 
 
-def area(cases: Cases, scores: np.ndarray) -> float:
-    return round(auroc(scores, np.array([case.defective for case in cases.items])).value, 4)
+def rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
 
 
-def judge(candidate: Candidate, test: Cases, threads: int | None) -> dict:
+def rounded_auroc(tablets: TabletSet, scores: Scores) -> float | None:
+    return rounded(auroc(scores, np.array([tablet.defective for tablet in tablets.items])).value)
+
+
+def check_candidate(candidate: Candidate, test: TabletSet, threads: int | None) -> dict[str, Any]:
     with closing(open_backend(candidate.model, "onnxruntime", threads=threads, self_test=False)) as backend:
-        finding, scores = run_gate(backend, candidate.sides, "int8"), test.run(backend)
+        result, scores = run_gate(backend, candidate.split, "int8"), test.score_on(backend)
     on_test = agreement(test, scores, DRIFT_BOUNDS["int8"])
     return {
         "recipe": candidate.recipe,
         "bytes": len(candidate.model.graph),
-        "gate_passed": finding.passed,
-        "gate_faults": [fault.partition(":")[0] for fault in finding.faults],
-        "gate_tablets": finding.agreement.tablets,
-        "gate_changed": finding.agreement.changed,
-        "gate_max_drift": round(finding.agreement.max_drift, 4),
+        "gate_passed": result.passed,
+        "gate_faults": [violation.partition(":")[0] for violation in result.violations],
+        "gate_tablets": result.agreement.tablets,
+        "gate_changed": result.agreement.changed,
+        "gate_max_drift": round(result.agreement.max_drift, 4),
         "test_changed": on_test.changed,
         "test_max_drift": round(on_test.max_drift, 4),
-        "test_auroc": area(test, scores),
+        "test_auroc": rounded_auroc(test, scores),
     }
 
 
-def measure(path: Path, photos: Photos, threads: int | None) -> dict:
+def measure(path: Path, photos: StudyData, threads: int | None) -> dict[str, Any]:
     model = load_model(path, weights=False)
-    setups = (
-        Setup(data, PhotoOptions(region=photos.region), threads=threads, log=print)
+    options = (
+        DeployOptions(data, PhotoOptions(region=photos.region), threads=threads, log=print)
         for data in (photos.gate, photos.test)
     )
-    with open_trial(model, next(setups), path) as trial, open_trial(model, next(setups), path) as held_out:
-        sides, test = trial.calibrated, held_out.exact.gate
-        real = [case for case in sides.calibration.items if not case.drawn]
-        plain = to_int8(model.graph, sides.calibration.of(spread(real, 64)).crops(), "cpu")
+    with (
+        open_baseline(model, next(options), path) as baseline,
+        open_baseline(model, next(options), path) as held_out,
+    ):
+        split, test = baseline.calibration_split, held_out.all_tablets
+        real = [tablet for tablet in split.calibration.items if not tablet.drawn]
+        plain = to_int8(model.graph, split.calibration.with_items(evenly(real, 64)).crops(), "cpu")
         candidates = {
-            "plain": Candidate.of(trial, plain, "int8", "every inner layer, min-max ranges", sides),
-            "searched": make_candidate(trial, "int8", "cpu"),
+            "plain": Candidate.of(baseline, plain, "int8", "every inner layer, min-max ranges", split),
+            "searched": make_candidate(baseline, "int8", "cpu"),
         }
         path.with_suffix(".int8.onnx").write_bytes(candidates["searched"].model.graph)
-        exact = {"bytes": len(model.graph), "test_tablets": len(test), "test_auroc": area(test, test.scores)}
-        return {"fp32": exact} | {name: judge(each, test, threads) for name, each in candidates.items()}
+        exact = {
+            "bytes": len(model.graph),
+            "test_tablets": len(test),
+            "test_auroc": rounded_auroc(test, test.scores),
+        }
+        return {"fp32": exact} | {
+            name: check_candidate(each, test, threads) for name, each in candidates.items()
+        }
 
 
 def main() -> None:

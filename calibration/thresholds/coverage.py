@@ -27,7 +27,7 @@ RECALL, FALSE_REJECT = Targets(RATE, None, CONFIDENCE), Targets(None, 1 - RATE, 
 def scores(rng: Generator, tablets: int, each: int = 1, *, defective: bool = True) -> NDArray[np.float64]:
     """Tablets x `each` scores. Those of one tablet share 80% of their variance."""
     noise = np.sqrt(0.8) * rng.normal(size=(tablets, 1)) + np.sqrt(0.2) * rng.normal(size=(tablets, each))
-    return expit(noise + (SEPARATION if defective else -SEPARATION))
+    return np.asarray(expit(noise + (SEPARATION if defective else -SEPARATION)))
 
 
 def true_recall(chosen_on: NDArray[np.float64]) -> float:
@@ -58,7 +58,7 @@ def by_photo(rng: Generator, tablets: int) -> float:
 
 
 def after_choosing_the_epoch(rng: Generator, tablets: int) -> float:
-    """The epochs are equally good, so whatever sets the chosen one apart is luck."""
+    """The epochs are equally good, so the best validation score among them is chance."""
     both = np.r_[scores(rng, tablets, EPOCHS), scores(rng, tablets, EPOCHS, defective=False)]
     truth = np.arange(2 * tablets) < tablets
     kept = max(both.T, key=lambda epoch: Counts.of(epoch >= PAPER_THRESHOLDS.defective, truth).f_score(2))

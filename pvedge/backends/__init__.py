@@ -1,9 +1,8 @@
-"""The engines that run a model's graph. Each is imported only when it is asked for."""
+"""The inference runtimes that run a model's graph. Each is imported only when it is asked for."""
 
 from pvedge.backends.base import Backend, BackendInfo, Outputs
-from pvedge.backends.opening import load_for_backend, open_backend
+from pvedge.backends.opening import SELF_TEST_TOLERANCE, load_for_backend, open_backend
 from pvedge.backends.registry import BACKENDS, Variant, needs_weights, obstacle, variants
-from pvedge.backends.self_test import SELF_TEST_TOLERANCE
 
 __all__ = [
     "BACKENDS",

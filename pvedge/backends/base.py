@@ -1,4 +1,4 @@
-"""What every backend offers."""
+"""The interface of a backend, and the checks that all backends share."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -15,7 +15,14 @@ GPU_BATCH = 8
 
 @dataclass(frozen=True)
 class BackendInfo:
-    """What really runs the graph."""
+    """The runtime that is running a model.
+
+    Attributes:
+        name: The backend's name, such as `"onnxruntime"`.
+        device: `"cpu"`, or a CUDA device such as `"cuda:0"`.
+        precision: The precision in use: `"fp32"`, `"fp16"`, `"bf16"` or `"int8"`.
+        version: The runtime library's version.
+    """
 
     name: str
     device: str
@@ -25,7 +32,7 @@ class BackendInfo:
 
 @dataclass(frozen=True, eq=False)
 class Outputs:
-    """The graph's answers for a batch of crops. The arrays belong to the caller."""
+    """The graph's outputs for a batch of crops. The caller owns the arrays."""
 
     score: NDArray[np.float32]
     heat: NDArray[np.float32]
@@ -33,7 +40,7 @@ class Outputs:
 
     @classmethod
     def join(cls, parts: list[dict[str, NDArray[np.float32]]]) -> "Outputs":
-        """Consecutive batches, each by output name, copied into one."""
+        """Concatenate the outputs of consecutive batches, each keyed by output name."""
         return cls(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 

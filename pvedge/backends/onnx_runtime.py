@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pvedge._internal.parallel import usable_cores
 from pvedge.backends.base import BackendInfo, Outputs, check_crops, closed_error, crop_shape, graph_precision
-from pvedge.backends.session_pool import Lanes
+from pvedge.backends.session_pool import SessionPool
 from pvedge.errors import BackendError, first_line
 from pvedge.model import Model
 
@@ -25,7 +25,7 @@ _PROVIDER_OPTIONS = {CPU: {}, CUDA: {"use_tf32": "0", "cudnn_conv_algo_search": 
 def open_session(
     graph: bytes, *, threads: int | None = None, provider: str = CPU, optimise: bool = True
 ) -> Any:
-    """An ONNX Runtime session on exactly that provider. A graph loads faster if it is not optimised."""
+    """An ONNX Runtime session on `provider`, with no fallback. `optimise=False` loads faster."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or usable_cores()
@@ -34,7 +34,7 @@ def open_session(
     options.log_severity_level = 4  # Failures are raised; ONNX Runtime would print them too.
     # Between runs the cores are needed for decoding and for the other graphs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # 8-bit weights saturate on x86 without VNNI. This gives them slower, exact kernels; 7 bits keep theirs.
+    # 8-bit weights saturate on x86 without VNNI. This selects exact kernels; 7-bit weights stay fast.
     options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         session = onnxruntime.InferenceSession(
@@ -59,12 +59,12 @@ class OnnxRuntimeBackend:
 
     def __init__(self, model: Model, threads: int | None) -> None:
         graph, provider = model.graph, self.provider
-        lanes = Lanes(
+        pool = SessionPool(
             lambda each: open_session(graph, threads=each, provider=provider),
             (threads or usable_cores()) if provider == CPU else 1,
         )
-        self._lanes: Lanes[Any] | None = lanes
-        self._names = [output.name for output in lanes.widest.get_outputs()]
+        self._pool: SessionPool[Any] | None = pool
+        self._names = [output.name for output in pool.largest.get_outputs()]
         self._shape = crop_shape(model.manifest.geometry)
         self.info = BackendInfo(self.name, self.device, graph_precision(model), onnxruntime.__version__)
 
@@ -82,18 +82,18 @@ class OnnxRuntimeBackend:
         )
 
     def run(self, crops: NDArray[np.uint8]) -> Outputs:
-        lanes = self._lanes
-        if lanes is None:
+        pool = self._pool
+        if pool is None:
             raise closed_error(self.name)
         check_crops(crops, self._shape)
-        session = lanes.current()
+        session = pool.current()
         try:
             return Outputs(**dict(zip(self._names, session.run(None, {"crops": crops}), strict=True)))
         except Exception as error:
             raise BackendError(f"{self.name} failed ({first_line(error)}): try another backend") from error
 
     def close(self) -> None:
-        self._lanes = None
+        self._pool = None
 
 
 class OnnxRuntimeCudaBackend(OnnxRuntimeBackend):

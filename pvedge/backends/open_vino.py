@@ -11,41 +11,40 @@ from numpy.typing import NDArray
 
 from pvedge._internal.parallel import usable_cores
 from pvedge.backends.base import BackendInfo, Outputs, check_crops, closed_error, crop_shape, graph_precision
-from pvedge.backends.rechecking import doubtful_scores
-from pvedge.backends.saturation import can_saturate
-from pvedge.backends.session_pool import Lanes
+from pvedge.backends.precision import can_saturate, recheck_range
+from pvedge.backends.session_pool import SessionPool
 from pvedge.errors import BackendError, first_line
 from pvedge.model import Model
 
 _TELEMETRY = "openvino_telemetry"
-_NARROW_TYPES = {"bf16": "bf16", "fp16": "f16"}
+_HALF_TYPES = {"bf16": "bf16", "fp16": "f16"}
 
-_Answer = dict[str, NDArray[np.float32]]
-_Scorer = Callable[[NDArray[np.uint8]], _Answer]
+_NamedOutputs = dict[str, NDArray[np.float32]]
+_Infer = Callable[[NDArray[np.uint8]], _NamedOutputs]
 
 
 def _import_without_telemetry() -> Any:
     """`import openvino` reports itself to Google Analytics, unless its telemetry package is missing."""
-    hosts_own = sys.modules.get(_TELEMETRY)
+    already_imported = sys.modules.get(_TELEMETRY)
     sys.modules[_TELEMETRY] = None  # type: ignore[assignment]
     try:
         return import_module("openvino")
     finally:
         del sys.modules[_TELEMETRY]
-        if hosts_own:
-            sys.modules[_TELEMETRY] = hosts_own
+        if already_imported:
+            sys.modules[_TELEMETRY] = already_imported
 
 
 openvino = _import_without_telemetry()
 
 
-class _Compiled:
-    """The graph for one crop, which is fastest, and makes a score independent of the rest of its batch."""
+class _CompiledModel:
+    """Compiled for batch size 1, which is fastest and makes a score independent of its batch."""
 
-    def __init__(self, model: Model, kind: str, threads: int, streams: int) -> None:
+    def __init__(self, model: Model, dtype: str, threads: int, streams: int) -> None:
         settings = {
             # Left alone, OpenVINO picks bf16 on recent x86 and FP16 on ARM, and may quantise activations.
-            "INFERENCE_PRECISION_HINT": kind,
+            "INFERENCE_PRECISION_HINT": dtype,
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads * streams,
@@ -53,7 +52,7 @@ class _Compiled:
             "ENABLE_CPU_PINNING": False,  # The same cores decode photos.
         }
         if model.manifest.precision == "int8" and can_saturate(model.graph):
-            settings["LP_TRANSFORMS_MODE"] = "NO"  # In float, which is slower and alike on every CPU.
+            settings["LP_TRANSFORMS_MODE"] = "NO"  # Run in float: slower, but the same on every CPU.
         try:
             core = openvino.Core()
             graph = core.read_model(model.graph)
@@ -69,31 +68,31 @@ class _Compiled:
         ]
         self._idle_requests: deque[Any] = deque()
 
-    def __call__(self, crop: NDArray[np.uint8]) -> _Answer:
+    def __call__(self, crop: NDArray[np.uint8]) -> _NamedOutputs:
         try:
             request = self._idle_requests.pop()
-        except IndexError:  # Every caller at work has a request of its own.
+        except IndexError:  # Each concurrent caller needs its own infer request.
             request = self._compiled.create_infer_request()
         try:
-            answer = request.infer(crop[None], share_inputs=False).to_tuple()
+            outputs = request.infer(crop[None], share_inputs=False).to_tuple()
         except RuntimeError as error:
             raise BackendError(f"openvino failed ({_cause(error)}): try another backend") from error
         self._idle_requests.append(request)
-        return dict(zip(self._names, answer, strict=True))
+        return dict(zip(self._names, outputs, strict=True))
 
 
 class OpenVinoBackend:
     """The only backend that computes in bf16."""
 
     def __init__(self, model: Model, threads: int | None) -> None:
-        precision, most = model.manifest.precision, threads or usable_cores()
-        narrow = precision in _NARROW_TYPES and self.accelerates(precision)
-        kind = _NARROW_TYPES[precision] if narrow else "f32"
+        precision, max_threads = model.manifest.precision, threads or usable_cores()
+        in_half = precision in _HALF_TYPES and self.accelerates(precision)
+        dtype = _HALF_TYPES[precision] if in_half else "f32"
         self._shape = crop_shape(model.manifest.geometry)
-        self._lanes: Lanes[_Scorer] | None = Lanes(
-            lambda each: _scorer(model, kind, each, most // each), most
+        self._pool: SessionPool[_Infer] | None = SessionPool(
+            lambda each: _compile(model, dtype, each, max_threads // each), max_threads
         )
-        running = precision if narrow else graph_precision(model)
+        running = precision if in_half else graph_precision(model)
         self.info = BackendInfo("openvino", "cpu", running, openvino.__version__.partition("-")[0])
 
     @classmethod
@@ -105,27 +104,28 @@ class OpenVinoBackend:
         return precision.upper() in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
     def run(self, crops: NDArray[np.uint8]) -> Outputs:
-        lanes = self._lanes
-        if lanes is None:
+        pool = self._pool
+        if pool is None:
             raise closed_error("openvino")
         check_crops(crops, self._shape)
-        return Outputs.join(list(map(lanes.current(), crops)))
+        return Outputs.join(list(map(pool.current(), crops)))
 
     def close(self) -> None:
-        self._lanes = None
+        self._pool = None
 
 
-def _scorer(model: Model, kind: str, threads: int, streams: int) -> _Scorer:
-    first, margin = _Compiled(model, kind, threads, streams), model.manifest.recheck_margin
-    if kind != "bf16" or margin is None:
-        return first
-    exact = _Compiled(model, "f32", threads, streams)
-    low, high = doubtful_scores(model.manifest.thresholds, margin)
+def _compile(model: Model, dtype: str, threads: int, streams: int) -> _Infer:
+    """Compile the graph. In BF16, a score near a threshold is recomputed in FP32."""
+    primary, margin = _CompiledModel(model, dtype, threads, streams), model.manifest.recheck_margin
+    if dtype != "bf16" or margin is None:
+        return primary
+    fp32 = _CompiledModel(model, "f32", threads, streams)
+    low, high = recheck_range(model.manifest.thresholds, margin)
 
-    def score(crop: NDArray[np.uint8]) -> _Answer:
-        answer = first(crop)
-        value = float(answer["score"][0])
-        return answer if value < low or value > high else exact(crop)
+    def score(crop: NDArray[np.uint8]) -> _NamedOutputs:
+        outputs = primary(crop)
+        value = float(outputs["score"][0])
+        return outputs if value < low or value > high else fp32(crop)
 
     return score
 

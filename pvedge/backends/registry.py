@@ -13,17 +13,17 @@ Int8Recipe = Literal["cpu", "tensorrt"]
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One backend. Its class is built from `(model, threads)`, and has two class methods.
+class BackendSpec:
+    """A backend's registry entry. `factory` names a class that is built from `(model, threads)`.
 
-    `obstacle()` says why it cannot run on this machine. `accelerates(precision)` says whether one of its
-    `precisions` is worth trying on this hardware.
+    That class has two class methods. `obstacle()` says why it cannot run on this machine, or returns None.
+    `accelerates(precision)` says whether one of its `precisions` is worth trying on this hardware.
     """
 
     factory: str
     precisions: tuple[Precision, ...]
     gpu_precisions: tuple[Precision, ...] = ()
-    """Those of them that it has only where it `accelerates` them."""
+    """The `precisions` that it supports only on a GPU."""
     int8_recipe: Int8Recipe | None = None
     extra: str = ""
     needs: tuple[str, ...] = ()
@@ -33,12 +33,12 @@ class Entry:
     """Each batch size has a CUDA graph of its own, so the self-test runs a batch too."""
 
 
-_ON_TORCH = Entry(
-    "torch_weights:EagerCudaBackend", ("fp32",), extra="train", needs=TORCH_MODULES, needs_weights=True
+_ON_TORCH = BackendSpec(
+    "pytorch:EagerCudaBackend", ("fp32",), extra="train", needs=TORCH_MODULES, needs_weights=True
 )
 
 BACKENDS = {
-    "tensorrt": Entry(
+    "tensorrt": BackendSpec(
         "tensor_rt.backend:TensorRtBackend",
         ("fp32", "fp16", "int8"),
         int8_recipe="tensorrt",
@@ -47,9 +47,11 @@ BACKENDS = {
         install_hint=" (on a Jetson, in a virtual environment made with --system-site-packages)",
         captures_batches=True,
     ),
-    "onnxruntime-cuda": Entry("onnx_runtime:OnnxRuntimeCudaBackend", ("fp32", "fp16")),
-    "onnxruntime": Entry("onnx_runtime:OnnxRuntimeBackend", ("fp32", "fp16", "int8"), int8_recipe="cpu"),
-    "openvino": Entry(
+    "onnxruntime-cuda": BackendSpec("onnx_runtime:OnnxRuntimeCudaBackend", ("fp32", "fp16")),
+    "onnxruntime": BackendSpec(
+        "onnx_runtime:OnnxRuntimeBackend", ("fp32", "fp16", "int8"), int8_recipe="cpu"
+    ),
+    "openvino": BackendSpec(
         "open_vino:OpenVinoBackend",
         ("fp32", "fp16", "bf16", "int8"),
         int8_recipe="cpu",
@@ -58,7 +60,7 @@ BACKENDS = {
     ),
     "torch": replace(
         _ON_TORCH,
-        factory="torch_weights:TorchBackend",
+        factory="pytorch:TorchBackend",
         precisions=("fp32", "fp16"),
         gpu_precisions=("fp16",),
         captures_batches=True,
@@ -70,7 +72,14 @@ BACKENDS = {
 
 @dataclass(frozen=True)
 class Variant:
-    """A way to run a model on this machine."""
+    """A backend and precision in which a model can run on this machine.
+
+    Attributes:
+        backend: The backend's name.
+        precision: `"fp32"`, `"fp16"`, `"bf16"` or `"int8"`.
+        int8_recipe: For INT8, the runtime to quantise for: `"cpu"` or `"tensorrt"`.
+        needs_weights: Whether it runs the stored torch weights instead of the ONNX graph.
+    """
 
     backend: str
     precision: Precision
@@ -81,10 +90,10 @@ class Variant:
 def variants(model: Model) -> list[Variant]:
     """Each backend and precision that is worth trying here for an FP32 model."""
     return [
-        Variant(name, precision, entry.int8_recipe if precision == "int8" else None, entry.needs_weights)
-        for name, entry in BACKENDS.items()
+        Variant(name, precision, spec.int8_recipe if precision == "int8" else None, spec.needs_weights)
+        for name, spec in BACKENDS.items()
         if obstacle(name, model) is None
-        for precision in entry.precisions
+        for precision in spec.precisions
         if backend_class(name).accelerates(precision)
     ]
 
@@ -104,39 +113,39 @@ def obstacle(name: str, model: Model | None = None) -> str | None:
 
 
 def backend_class(name: str, model: Model | None = None) -> Any:
-    """The backend's class, imported now. Raises what `obstacle` returns."""
+    """Import and return the backend's class. Raises `BackendError` if it cannot run `model` here."""
     if name not in BACKENDS:
         raise BackendError(f"there is no backend named {name!r}: choose auto, {', '.join(BACKENDS)}")
-    entry = BACKENDS[name]
-    if model and (reason := _misfit(entry, model)):
+    spec = BACKENDS[name]
+    if model and (reason := _incompatibility(spec, model)):
         raise BackendError(f"{name} cannot run: {reason}")
     try:
-        require_extra(entry.extra, f"the {name} backend", *entry.needs)
+        require_extra(spec.extra, f"the {name} backend", *spec.needs)
     except PvedgeError as error:
-        raise BackendError(f"{error}{entry.install_hint}") from None
-    module, _, attribute = entry.factory.partition(":")
+        raise BackendError(f"{error}{spec.install_hint}") from None
+    module, _, attribute = spec.factory.partition(":")
     try:
         factory = getattr(import_module(f"pvedge.backends.{module}"), attribute)
         reason = factory.obstacle()
         precision = model.manifest.precision if model else "fp32"
-        if precision in entry.gpu_precisions and not factory.accelerates(precision):
+        if precision in spec.gpu_precisions and not factory.accelerates(precision):
             reason = f"it has {precision} only on a GPU; choose onnxruntime, or give the FP32 model"
     except (
         ImportError,
         OSError,
     ) as error:  # It is there, but a shared library is missing or of another version.
-        reason = f"it does not load ({first_line(error)}); install the `{entry.extra}` extra again"
+        reason = f"it does not load ({first_line(error)}); install the `{spec.extra}` extra again"
     if reason:
         raise BackendError(f"{name} cannot run: {reason}")
     return factory
 
 
-def _misfit(entry: Entry, model: Model) -> str | None:
-    if entry.needs_weights and model.weights is None:
+def _incompatibility(spec: BackendSpec, model: Model) -> str | None:
+    if spec.needs_weights and model.weights is None:
         return NO_WEIGHTS[model.manifest.kind]
     precision = model.manifest.precision
-    # A bf16 model's graph is the FP32 one that the gate held it against, so any backend may run it as it is.
-    if precision not in (*entry.precisions, "bf16"):
+    # A bf16 model holds the validated FP32 graph, so any backend may run it.
+    if precision not in (*spec.precisions, "bf16"):
         able = ", ".join(name for name, other in BACKENDS.items() if precision in other.precisions)
         return f"this model is {precision}; choose {able}, or give the FP32 model"
     return None

@@ -1,4 +1,4 @@
-"""One graph at several thread counts, so that runs side by side do not fight over the cores."""
+"""Sessions of one graph at several thread counts, so that concurrent runs do not oversubscribe the CPU."""
 
 import threading
 from collections.abc import Callable
@@ -9,21 +9,21 @@ from pvedge._internal.parallel import spare_cores, usable_cores
 T = TypeVar("T")
 
 
-class Lanes(Generic[T]):
-    """A CPU runtime fixes its thread count as it loads a graph, and its threads wait for each other.
+class SessionPool(Generic[T]):
+    """Gives each caller a session that fits its share of the cores.
 
-    So a run whose caller has fewer cores takes a narrower copy, which `load(threads)` makes at first need.
-    Counts are halved, because each copy holds the weights again.
+    A CPU runtime fixes its thread count when it loads a graph, so `load(threads)` makes smaller sessions on
+    demand. Each holds another copy of the weights, so only successive halves of `threads` are loaded.
     """
 
     def __init__(self, load: Callable[[int], T], threads: int) -> None:
         self._load, self._threads = load, threads
         self._loading = threading.Lock()
-        self.widest = load(threads)
-        self._loaded = {threads: self.widest}
+        self.largest = load(threads)
+        self._loaded = {threads: self.largest}
 
     def current(self) -> T:
-        """The copy for this thread's share of the cores."""
+        """The session for this thread's share of the cores."""
         threads, spare = self._threads, spare_cores()
         while spare < min(threads, usable_cores()):
             threads //= 2

@@ -1,7 +1,7 @@
 """Frozen TorchScript: in torch's own interpreter for `bench`, and in the lite one that phones run."""
 
 from pvedge.backends.base import crop_shape
-from pvedge.backends.torch_runner import Forward, TorchRunner
+from pvedge.backends.pytorch import Forward, TorchRunner
 from pvedge.model import Model
 from pvedge.networks.hardware import choose_device
 from pvedge.networks.torchscript import frozen_module, lite_crop_shape, load_lite

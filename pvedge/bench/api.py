@@ -10,10 +10,10 @@ from pvedge._internal.files import StrPath
 from pvedge.backends import BACKENDS, needs_weights, obstacle
 from pvedge.bench import Benchmark, Protocol, Timing
 from pvedge.bench.forward import time_forward
-from pvedge.bench.machine import Machine
-from pvedge.bench.photos import Feed, time_photos
+from pvedge.bench.photos import FixedRate, time_photos
 from pvedge.bench.protocol import RUNS, WARMUP
 from pvedge.bench.published import RTX_3060
+from pvedge.bench.results import Machine
 from pvedge.errors import PvedgeError
 from pvedge.imaging import Box, find_photos
 from pvedge.locating.options import PhotoOptions
@@ -42,9 +42,37 @@ def benchmark(
     progress: bool = False,
     log: Callable[[str], object] | None = None,
 ) -> Benchmark:
-    """Time a `model`, an untrained `arch` ("all" for the paper's twelve), or else a model taught on the spot.
+    """Measure latency on each backend, by default with the PharmaVision paper's protocol.
 
-    The keywords are the options of `pvedge bench`. One backend's failure does not lose the others' results.
+    Without `photos` it times the forward pass; with them, the whole way from file to verdict. A backend that
+    fails is reported in the result, and the others are still timed.
+
+    Args:
+        model: The `.pvedge` file to time. Without it or `arch`, a model is taught from drawn tablets.
+        backends: The backends to time. By default all that work here, and torch's only with `arch`.
+        arch: Time this untrained architecture instead, or `"all"` of the paper's twelve. Needs torch.
+        batches: The batch sizes of the forward pass, each 1 to 256.
+        photos: A photo or folder to inspect, timed stage by stage.
+        cropped: With `photos`: each is one tablet already, so none is located.
+        region: With `photos`: the box `(x0, y0, x1, y1)` that holds one tablet in each.
+        rate_hz: With `photos`: submit them at this fixed rate, and include the time spent queueing.
+        deadline_ms: With `rate_hz`: count the results that take longer. By default, one period.
+        warmup: Untimed passes before the timed ones.
+        runs: Timed passes.
+        threads: CPU threads to use. By default, every usable core.
+        progress: Draw progress bars on a terminal.
+        log: Called with each progress note; `print`, for example.
+
+    Returns:
+        A `Benchmark`, with one of its `timings` for each model, backend and batch size.
+
+    Raises:
+        ModelError: The model cannot be read.
+        PvedgeError: The arguments are invalid or conflict, or `arch` is given without the `train` extra.
+
+    Example:
+        >>> result = pvedge.benchmark("aspirin.pvedge", ["onnxruntime"], runs=100)
+        >>> print(result.timings[0].latency.median_ms, result.timings[0].fps)
     """
     protocol, options = Protocol(warmup, runs, threads, progress), PhotoOptions(cropped, region)
     if model and arch:
@@ -58,10 +86,10 @@ def benchmark(
     if rate_hz is None and deadline_ms is not None:
         raise PvedgeError("--deadline needs the --rate at which photos come")
     paths = [] if photos is None else find_photos([photos])
-    feed = (
+    rate = (
         None
         if rate_hz is None
-        else Feed(rate_hz, 1000 / (rate_hz or 1) if deadline_ms is None else deadline_ms)
+        else FixedRate(rate_hz, 1000 / (rate_hz or 1) if deadline_ms is None else deadline_ms)
     )
     asked = list(dict.fromkeys([backends] if isinstance(backends, str) else backends))
     with_torch = bool(arch) or any(map(needs_weights, asked))
@@ -69,28 +97,28 @@ def benchmark(
     timings: list[Timing] = []
     failures = {name: reason for name in asked if name != "auto" and (reason := obstacle(name))}
     skipped: dict[str, str] = {}
-    if asked and len(failures) == len(asked):  # Making a model would be minutes spent on nothing.
+    if asked and len(failures) == len(asked):  # Skip building a model, which can take minutes.
         return Benchmark((), Machine.here(), failures, skipped)
-    for name, path in _subjects(model, arch, log):
+    for name, path in _models(model, arch, log):
         loaded = load_model(path, weights=with_torch)
         skipped = {} if asked else _skipped(loaded, with_torch)
         names = asked or [each for each in BACKENDS if each not in skipped]
         if paths:
-            timed, failed = time_photos(loaded, names, paths, options, feed, protocol)
+            timed, failed = time_photos(loaded, names, paths, options, rate, protocol)
         else:
             timed, failed = time_forward(loaded, path, names, batches, protocol)
         published = vars(RTX_3060[name]) if arch and name in RTX_3060 and not paths else {}
-        timings += [_beside(published, replace(each, model=name)) for each in timed]
+        timings += [_with_paper_figures(published, replace(each, model=name)) for each in timed]
         for backend, reason in failed.items():
             failures.setdefault(backend, f"{name}: {reason}" if arch == "all" else reason)
     return Benchmark(tuple(timings), Machine.here(), failures, skipped)
 
 
-def _beside(published: dict[str, float], timing: Timing) -> Timing:
-    """The paper timed batch 1 alone, so only its sizes stand beside another."""
-    like = {key: timing.batch == 1 or key in ("params_m", "gflops") for key in published}
-    beside = {f"paper_{key}": value if like[key] else None for key, value in published.items()}
-    return replace(timing, facts={**timing.facts, **beside})
+def _with_paper_figures(published: dict[str, float], timing: Timing) -> Timing:
+    """Add the paper's figures. It timed only batch 1, so other batches get its sizes alone."""
+    comparable = {key: timing.batch == 1 or key in ("params_m", "gflops") for key in published}
+    figures = {f"paper_{key}": value if comparable[key] else None for key, value in published.items()}
+    return replace(timing, metrics={**timing.metrics, **figures})
 
 
 def _skipped(model: Model, with_torch: bool) -> dict[str, str]:
@@ -102,7 +130,7 @@ def _skipped(model: Model, with_torch: bool) -> dict[str, str]:
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _subjects(
+def _models(
     model: StrPath | None, arch: str | None, log: Callable[[str], object] | None
 ) -> Iterator[tuple[str, Path]]:
     if model:

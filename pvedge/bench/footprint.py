@@ -1,4 +1,4 @@
-"""Load time and peak memory. Each backend gets a fresh process, so that none is charged for another."""
+"""Load time and peak memory, each backend in a fresh process so that the others do not count towards it."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from pvedge._internal.files import StrPath
 
 
 def footprint(model: StrPath, backend: str, threads: int) -> dict[str, float | None]:
-    """From importing the backend to a passed self-test. Memory is measured on Linux only."""
+    """Measure from importing the backend to a passed self-test. Memory is measured on Linux only."""
     # `-m` would put the working folder on the module path, and it holds the user's files.
     code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _measure; _measure(*sys.argv[1:])"
     command = [sys.executable, "-c", code, model, backend, str(threads)]

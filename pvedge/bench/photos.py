@@ -1,4 +1,4 @@
-"""Timing the whole way from a file to its verdict: as fast as it goes, or fed at a fixed rate."""
+"""End-to-end latency from a file to its verdict: back to back, or at a fixed arrival rate."""
 
 import itertools
 import time
@@ -13,7 +13,7 @@ import numpy as np
 from pvedge._internal.parallel import usable_cores
 from pvedge._internal.progress import track
 from pvedge.bench.protocol import Latency, Protocol
-from pvedge.bench.timing import Timing
+from pvedge.bench.results import Timing
 from pvedge.errors import PvedgeError
 from pvedge.inspector import Inspector
 from pvedge.locating.options import PhotoOptions
@@ -21,8 +21,8 @@ from pvedge.model import Model
 
 
 @dataclass(frozen=True)
-class Feed:
-    """A line that brings a photo `rate_hz` times a second, and needs each answer within `deadline_ms`."""
+class FixedRate:
+    """Photos arrive `rate_hz` times a second, and each verdict is due within `deadline_ms`."""
 
     rate_hz: float
     deadline_ms: float
@@ -32,8 +32,8 @@ class Feed:
             raise PvedgeError("the rate and the deadline must be finite and above 0")
 
 
-class _Job:
-    """Inspects the photos in rotation, and keeps what each pass took."""
+class _InspectionLoop:
+    """Each call inspects the next photo, records its stage times, and returns the time it finished."""
 
     def __init__(self, inspector: Inspector, photos: Sequence[Path], options: PhotoOptions) -> None:
         self.inspector, self._photos, self._options = inspector, itertools.cycle(photos), options
@@ -44,8 +44,8 @@ class _Job:
         self._passes.append((result.stages_ms, result.verdict == "retake"))
         return time.perf_counter()
 
-    def facts(self, runs: int) -> dict[str, float]:
-        """Each stage's median. Retakes are counted, because an unreadable photo is quick."""
+    def metrics(self, runs: int) -> dict[str, float]:
+        """Each stage's median time, and the number of retakes, since an unreadable photo is quick."""
         stages, retakes = zip(*self._passes[-runs:], strict=True)
         medians = {f"{stage}_ms": float(np.median([each[stage] for each in stages])) for stage in stages[0]}
         return medians | {"retakes": sum(retakes)}
@@ -56,7 +56,7 @@ def time_photos(
     backends: Sequence[str],
     photos: Sequence[Path],
     options: PhotoOptions,
-    feed: Feed | None,
+    rate: FixedRate | None,
     protocol: Protocol,
 ) -> tuple[list[Timing], dict[str, str]]:
     """The timings, and why any backend did not run."""
@@ -64,38 +64,38 @@ def time_photos(
     with ExitStack() as stack:
         for name in backends:
             try:
-                job = _Job(
+                job = _InspectionLoop(
                     stack.enter_context(Inspector(model, name, threads=protocol.threads)), photos, options
                 )
-                if feed:
-                    latencies[name] = _fed(job, feed, threads, protocol)
+                if rate:
+                    latencies[name] = _time_at_fixed_rate(job, rate, threads, protocol)
                 jobs[name] = job
             except PvedgeError as error:
                 failures[name] = str(error)
-        if not feed:
+        if not rate:
             latencies, failed = protocol.time(jobs)
             failures |= failed
     timings = []
     for name, latency in latencies.items():
-        facts = jobs[name].facts(protocol.runs)
-        if feed:
-            facts |= vars(feed) | {"misses": sum(ms > feed.deadline_ms for ms in latency.samples_ms)}
+        metrics = jobs[name].metrics(protocol.runs)
+        if rate:
+            metrics |= vars(rate) | {"misses": sum(ms > rate.deadline_ms for ms in latency.samples_ms)}
         timings.append(
-            Timing("", jobs[name].inspector.backend, threads, protocol.warmup, latency, facts=facts)
+            Timing("", jobs[name].inspector.backend, threads, protocol.warmup, latency, metrics=metrics)
         )
     return timings, failures
 
 
-def _fed(job: _Job, feed: Feed, workers: int, protocol: Protocol) -> Latency:
-    """Each photo is timed from when it was due, so that waiting behind earlier ones counts."""
+def _time_at_fixed_rate(job: _InspectionLoop, rate: FixedRate, workers: int, protocol: Protocol) -> Latency:
+    """Time each photo from its scheduled arrival, so that queueing counts."""
     for _ in range(protocol.warmup):
         job()
-    pool, answers = ThreadPoolExecutor(workers), []
-    due = time.perf_counter() + np.arange(protocol.runs) / feed.rate_hz
+    pool, futures = ThreadPoolExecutor(workers), []
+    due = time.perf_counter() + np.arange(protocol.runs) / rate.rate_hz
     try:
         for moment in track(due.tolist(), "Feeding", protocol.runs, show=protocol.progress):
             time.sleep(max(moment - time.perf_counter(), 0))
-            answers.append(pool.submit(job))
-        return Latency.of((([answer.result() for answer in answers] - due) * 1000).tolist())
+            futures.append(pool.submit(job))
+        return Latency.of((([future.result() for future in futures] - due) * 1000).tolist())
     finally:
         pool.shutdown(cancel_futures=True)

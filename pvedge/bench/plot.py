@@ -8,15 +8,17 @@ import jinja2
 import numpy as np
 
 from pvedge._internal.files import StrPath, atomic_write
-from pvedge.bench.timing import Benchmark
+from pvedge.bench.results import Benchmark
 
 _PLOT_PX = 560
 
 
 def write_plot(benchmark: Benchmark, path: StrPath) -> None:
     """One row a timing, on a logarithmic axis: the quartiles as a box, a line out to p99, and the maximum."""
-    spreads = [np.percentile(each.latency.samples_ms, [0, 25, 50, 75, 99, 100]) for each in benchmark.timings]
-    ticks = _ticks(np.min(spreads), np.max(spreads))
+    percentiles = [
+        np.percentile(each.latency.samples_ms, [0, 25, 50, 75, 99, 100]) for each in benchmark.timings
+    ]
+    ticks = _ticks(np.min(percentiles), np.max(percentiles))
 
     def place(ms: float) -> float:
         return round(_PLOT_PX * math.log(ms / ticks[0], ticks[-1] / ticks[0]), 1)
@@ -28,7 +30,7 @@ def write_plot(benchmark: Benchmark, path: StrPath) -> None:
     ]
     template = (files("pvedge.bench") / "plot.svg.jinja").read_text(encoding="utf-8")
     svg = jinja2.Template(template, autoescape=True).render(
-        rows=list(zip(labels, spreads, strict=True)),
+        rows=list(zip(labels, percentiles, strict=True)),
         left=7 * max(map(len, labels)) + 24,
         width=_PLOT_PX,
         ticks=ticks,

@@ -1,4 +1,4 @@
-"""The clock: warm-up, timed passes, and their summary. No sample is ever dropped."""
+"""The timing loop: warm-up, interleaved timed passes, and their summary. No sample is dropped."""
 
 import math
 import time
@@ -16,7 +16,7 @@ K = TypeVar("K")
 WARMUP = 50
 RUNS = 500
 _TURN = 50
-_FEWEST_TURNS = 4
+_MIN_TURNS = 4
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,23 @@ class Protocol:
             raise PvedgeError("give at least 1 run, and 0 or more warm-up passes")
 
     def time(self, jobs: Mapping[K, Callable[[], object]]) -> tuple[dict[K, "Latency"], dict[K, str]]:
-        """`time_interleaved` by this protocol. Few runs get shorter turns, so that they are turns still."""
-        turn = min(_TURN, math.ceil(self.runs / _FEWEST_TURNS))
+        """Run `time_interleaved`. With few runs the turns are shortened, so that jobs still alternate."""
+        turn = min(_TURN, math.ceil(self.runs / _MIN_TURNS))
         return time_interleaved(jobs, warmup=self.warmup, runs=self.runs, turn=turn, progress=self.progress)
 
 
 @dataclass(frozen=True)
 class Latency:
-    """The summary of one job's timed passes."""
+    """The distribution of the timed passes, in milliseconds.
+
+    Attributes:
+        median_ms: The median.
+        iqr_ms: The interquartile range.
+        p95_ms: The 95th percentile.
+        p99_ms: The 99th percentile.
+        max_ms: The slowest pass.
+        samples_ms: Every timed pass, in order.
+    """
 
     median_ms: float
     iqr_ms: float

@@ -7,8 +7,7 @@ import click
 
 from pvedge.cli import options
 from pvedge.cli.output import note, print_facts, print_json, print_table
-from pvedge.deploy.autotuner import Entry
-from pvedge.deploy.optimize import RUNS, Optimized, optimize_model
+from pvedge.deploy.optimize import RUNS, OptimizationResult, VariantResult, optimize_model
 
 
 @click.command()
@@ -43,7 +42,7 @@ def optimize(model: Path, data: Path, output: Path, as_json: bool, **choices: An
         _print(result, output)
 
 
-def _print(result: Optimized, output: Path) -> None:
+def _print(result: OptimizationResult, output: Path) -> None:
     header = ("backend", "precision", "gate", "median ms", "verdicts changed", "most drift")
     print_table(header, (_row(entry, result.chosen) for entry in result.entries), left=3)
     for entry in result.entries:
@@ -55,11 +54,11 @@ def _print(result: Optimized, output: Path) -> None:
     print_facts([("wrote", f"{output}: {chosen.variant.backend} in {_precision(chosen)}"), *record.rows()])
 
 
-def _row(entry: Entry, chosen: Entry) -> list[str]:
+def _row(entry: VariantResult, chosen: VariantResult) -> list[str]:
     names = [entry.variant.backend, _precision(entry)]
-    if entry.finding is None or entry.median_ms is None:
+    if entry.gate is None or entry.median_ms is None:
         return [*names, "did not run", "", "", ""]
-    agreement, outcome = entry.finding.agreement, "passed" if entry.passed else "refused"
+    agreement, outcome = entry.gate.agreement, "passed" if entry.passed else "refused"
     figures = [
         f"{entry.median_ms:.2f}",
         f"{agreement.changed} of {agreement.tablets}",
@@ -68,5 +67,5 @@ def _row(entry: Entry, chosen: Entry) -> list[str]:
     return [*names, "chosen" if entry is chosen else outcome, *figures]
 
 
-def _precision(entry: Entry) -> str:
+def _precision(entry: VariantResult) -> str:
     return entry.variant.precision + (" fine-tuned" if entry.fine_tuned else "")

@@ -1,4 +1,4 @@
-"""The gate: what ships decides as what was validated, or it does not ship."""
+"""The gate: a parity check that a variant must pass against its source model before it is written."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,84 +7,92 @@ import numpy as np
 
 from pvedge.backends import Backend
 from pvedge.data.samples import some
-from pvedge.deploy.cases import Cases, Scores
-from pvedge.deploy.trial import Sides
+from pvedge.deploy.tablets import CalibrationSplit, Scores, TabletSet
 from pvedge.evaluation.statistics import exact_upper_bound
 from pvedge.model.optimization import Agreement
 
-MOST_CHANGED_SHARE = 0.01
+MAX_CHANGED_SHARE = 0.01
 # 0.10 is the width of the paper's review band: a smaller drift cannot carry a defective tablet to normal.
 DRIFT_BOUNDS = {"fp32": 0.001, "fp16": 0.02, "bf16": 0.10, "int8": 0.10}
-# The mean drift is the share of scores that cross a threshold, averaged over every place where it might
-# lie. There are two thresholds.
-MOST_MEAN_DRIFT = MOST_CHANGED_SHARE / 2
+# The mean drift equals the expected share of scores that cross a threshold placed at random in 0..1.
+# There are two thresholds, so each gets half of the allowed share.
+MAX_MEAN_DRIFT = MAX_CHANGED_SHARE / 2
 
-_NAMED_AT_MOST = 10
+_MAX_NAMED = 10
 
 
 @dataclass(frozen=True)
-class Finding:
-    """What the gate saw. Each fault is a rule that was broken, with the tablets that broke it."""
+class GateResult:
+    """How a variant compared with its source model.
+
+    Attributes:
+        agreement: The counts of tablets and changed verdicts, and the largest score drift.
+        violations: One message for each rule that was broken, naming the tablets that broke it.
+    """
 
     agreement: Agreement
-    faults: tuple[str, ...]
+    violations: tuple[str, ...]
 
     @property
     def passed(self) -> bool:
-        return not self.faults
+        """Whether no rule was broken."""
+        return not self.violations
 
 
-def run_gate(backend: Backend, sides: Sides, precision: str) -> Finding:
-    """The tablets that calibration did not use must pass alone, and again with the photos that it did."""
-    gate, bound = sides.gate, DRIFT_BOUNDS[precision]
-    scores = gate.run(backend)
-    found = tuple(faults(gate, scores, bound))
-    if not found:
-        used = gate.of(case for case in sides.calibration.items if not case.drawn)
-        together = np.concatenate([scores, used.run(backend)])
-        found = tuple(faults(gate.of(gate.items + used.items), together, bound))
-    return Finding(agreement(gate, scores, bound), found)
+def run_gate(backend: Backend, split: CalibrationSplit, precision: str) -> GateResult:
+    """Check the held-out tablets alone, then together with the real calibration tablets.
+
+    So calibration tablets can fail a variant, but cannot help it to pass.
+    """
+    gate, bound = split.gate, DRIFT_BOUNDS[precision]
+    scores = gate.score_on(backend)
+    broken = tuple(violations(gate, scores, bound))
+    if not broken:
+        used = gate.with_items(tablet for tablet in split.calibration.items if not tablet.drawn)
+        together = np.concatenate([scores, used.score_on(backend)])
+        broken = tuple(violations(gate.with_items(gate.items + used.items), together, bound))
+    return GateResult(agreement(gate, scores, bound), broken)
 
 
-def faults(cases: Cases, scores: Scores, bound: float) -> Iterator[str]:
-    """Each rule that a variant with these `scores` breaks."""
+def violations(tablets: TabletSet, scores: Scores, bound: float) -> Iterator[str]:
+    """A message for each rule that these `scores` break. `bound` is the largest drift allowed."""
     missed, changed, drifted = [], [], []
-    for case, score in zip(cases.items, scores.tolist(), strict=True):
-        before, after = cases.verdict(case), cases.verdict(case, score)
-        text = f"{case.name} ({before} {case.score:.3f} to {after} {score:.3f})"
+    for tablet, score in zip(tablets.items, scores.tolist(), strict=True):
+        before, after = tablets.verdict(tablet), tablets.verdict(tablet, score)
+        text = f"{tablet.name} ({before} {tablet.score:.3f} to {after} {score:.3f})"
         if before != after:
             changed.append(text)
-            if after == "normal" and (before == "defective" or case.defective):
+            if after == "normal" and (before == "defective" or tablet.defective):
                 missed.append(text)
-        if not abs(score - case.score) <= bound:
+        if not abs(score - tablet.score) <= bound:
             drifted.append(text)
     if missed:
-        yield f"defective tablets would pass as normal: {some(missed, _NAMED_AT_MOST)}"
-    if len(changed) > MOST_CHANGED_SHARE * len(cases):
-        share = f"{len(changed)} of {len(cases)} verdicts change, over {MOST_CHANGED_SHARE:.0%}"
-        yield f"{share}: {some(changed, _NAMED_AT_MOST)}"
+        yield f"defective tablets would pass as normal: {some(missed, _MAX_NAMED)}"
+    if len(changed) > MAX_CHANGED_SHARE * len(tablets):
+        share = f"{len(changed)} of {len(tablets)} verdicts change, over {MAX_CHANGED_SHARE:.0%}"
+        yield f"{share}: {some(changed, _MAX_NAMED)}"
     if drifted:
-        yield f"scores drift by more than {bound:g}: {some(drifted, _NAMED_AT_MOST)}"
-    # Among few tablets, none may happen to lie near a threshold.
-    mean_drift = np.abs(scores - cases.scores).mean() if cases.items else 0
-    if mean_drift > MOST_MEAN_DRIFT and exact_upper_bound(len(changed), len(cases)) > MOST_CHANGED_SHARE:
+        yield f"scores drift by more than {bound:g}: {some(drifted, _MAX_NAMED)}"
+    # A small set may have no tablet near a threshold, so its mean drift is limited too.
+    mean_drift = np.abs(scores - tablets.scores).mean() if tablets.items else 0
+    if mean_drift > MAX_MEAN_DRIFT and exact_upper_bound(len(changed), len(tablets)) > MAX_CHANGED_SHARE:
         yield (
-            f"scores drift by {mean_drift:.2g} on average, over {MOST_MEAN_DRIFT:g}, "
-            f"and {len(cases)} tablets do not show that under {MOST_CHANGED_SHARE:.0%} of verdicts change"
+            f"scores drift by {mean_drift:.2g} on average, over {MAX_MEAN_DRIFT:g}, "
+            f"and {len(tablets)} tablets do not show that under {MAX_CHANGED_SHARE:.0%} of verdicts change"
         )
 
 
-def agreement(cases: Cases, scores: Scores, bound: float) -> Agreement:
-    """The figures of a variant with these `scores`. A score that is not finite has drifted all the way."""
-    pairs = zip(cases.items, scores.tolist(), strict=True)
-    changed = sum(cases.verdict(case) != cases.verdict(case, score) for case, score in pairs)
+def agreement(tablets: TabletSet, scores: Scores, bound: float) -> Agreement:
+    """Compare `scores` with the source model's. A score that is not finite counts as a drift of 1."""
+    pairs = zip(tablets.items, scores.tolist(), strict=True)
+    changed = sum(tablets.verdict(tablet) != tablets.verdict(tablet, score) for tablet, score in pairs)
     return Agreement(
-        source="photos" if cases.items[0].photo else "stored crops",
-        tablets=len(cases),
-        drawn=sum(case.drawn for case in cases.items),
-        flagged=cases.count("defective"),
+        source="photos" if tablets.items[0].photo else "stored crops",
+        tablets=len(tablets),
+        drawn=sum(tablet.drawn for tablet in tablets.items),
+        flagged=tablets.count("defective"),
         changed=changed,
-        changed_at_most=exact_upper_bound(changed, len(cases)),
-        max_drift=float(np.nan_to_num(np.abs(scores - cases.scores), nan=1, posinf=1).max()),
+        changed_at_most=exact_upper_bound(changed, len(tablets)),
+        max_drift=float(np.nan_to_num(np.abs(scores - tablets.scores), nan=1, posinf=1).max()),
         drift_bound=bound,
     )

@@ -23,14 +23,14 @@ class Architecture:
     builder: str
     """The library's own name for it."""
     normalisation: Normalisation | None = IMAGENET
-    """None takes that of the weights."""
+    """The mean and standard deviation. None takes them from the pretrained weights."""
     last_layer: str = ""
     """torchvision only; timm names its own."""
     pooling: str | None = None
-    """torchvision only: the first child that sees nothing but the feature map's mean, if there is one."""
+    """torchvision only: the child at which the head, from global average pooling on, starts."""
     hub_alternative: str = "timm:resnet50.a1_in1k"
     edge_head: bool = False
-    """Only its first stages are kept, in an `EdgeNetwork`."""
+    """Whether only its first stages are kept, inside an `EdgeNetwork`."""
     learning_rate: float | None = None
     """None takes the paper's."""
 
@@ -71,7 +71,7 @@ PAPER_ARCHITECTURES = {
     "swin_b": Architecture("torchvision", "swin_b", last_layer="head", pooling="avgpool"),
 }
 
-# Its new hidden layer has more to learn than a last layer alone. At 1e-3 it forgets its pretraining.
+# Its new hidden layer needs a higher rate than the paper's, but 1e-3 destroys the pretrained features.
 _EDGE = Architecture("timm", "mobilenetv4_conv_small.e2400_r224_in1k", edge_head=True, learning_rate=3e-4)
 ARCHITECTURES = {**PAPER_ARCHITECTURES, "edge": _EDGE}
 

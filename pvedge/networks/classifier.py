@@ -1,4 +1,4 @@
-"""A library's network, with its preprocessing and its labels' probabilities around it."""
+"""A torchvision or timm backbone, wrapped with its input normalisation and output activation."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -39,11 +39,11 @@ class Classifier(nn.Module):
         return logits
 
     def probabilities(self, logits: Tensor) -> Tensor:
-        """The defect score is 1 less the first of these."""
+        """One for each label. The defect score is 1 minus the first."""
         return logits.sigmoid() if self.network.multi_label else logits.softmax(1)
 
     def log_odds(self, logits: Tensor) -> Tensor:
-        """Of a defect: the logit of the score."""
+        """The logit of the defect score."""
         return -logits[:, 0] if self.network.multi_label else logits[:, 1:].logsumexp(1) - logits[:, 0]
 
     def to_safetensors(self) -> bytes:

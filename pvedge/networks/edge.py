@@ -1,7 +1,7 @@
-"""`--arch edge`: the first three stages of MobileNetV4-conv-small, under a head for small defects.
+"""`--arch edge`: the first three stages of MobileNetV4-conv-small, with generalised-mean (GeM) pooling.
 
 It has only convolutions, ReLU and sums, which every runtime fuses and quantises. Stopping at stride 16 keeps
-four times the cells, and drops the layers that hold most of the weights and that know objects, not surfaces.
+four times the feature cells. The dropped stages hold most of the weights, and encode objects, not textures.
 """
 
 from typing import Any
@@ -11,14 +11,14 @@ from torch import Tensor, nn
 _STAGES = 3
 _CELL_FEATURES = 192
 _POWER = 3
-_LEAST_MEAN = 1e-4  # The root is infinitely steep at 0.
+_MIN_MEAN = 1e-4  # The root's gradient is infinite at 0.
 
 
 class EdgeNetwork(nn.Module):
-    """Keeps timm's keys and its two halves of `forward`, so it loads and exports as a timm network does."""
+    """Keeps timm's keys, `forward_features` and `forward_head`, so it loads and exports like timm's."""
 
     unused_keys = ("blocks.3.", "blocks.4.", "conv_head.", "norm_head.", "cells.")
-    """Those that it does not take from the pretrained weights."""
+    """Prefixes of the keys that are not loaded from the pretrained weights."""
 
     def __init__(self, mobilenet: Any, classes: int) -> None:
         super().__init__()
@@ -31,12 +31,12 @@ class EdgeNetwork(nn.Module):
         self.classifier = nn.Linear(_CELL_FEATURES, classes)
 
     def forward_features(self, images: Tensor) -> Tensor:
-        """Raised to a power, so that one damaged cell is not lost in the mean of 196."""
+        """The feature map raised to GeM's power, so that one damaged cell stands out among 196."""
         cells: Tensor = self.cells(self.blocks(self.bn1(self.conv_stem(images))))
         return cells.float().pow(_POWER)
 
     def forward_head(self, features: Tensor) -> Tensor:
-        logits: Tensor = self.classifier((features.mean((2, 3)) + _LEAST_MEAN).pow(1 / _POWER))
+        logits: Tensor = self.classifier((features.mean((2, 3)) + _MIN_MEAN).pow(1 / _POWER))
         return logits
 
     def forward(self, images: Tensor) -> Tensor:

@@ -38,7 +38,7 @@ def fastest_precision(device: torch.device) -> Precision:
 
 @contextmanager
 def torch_threads(threads: int | None) -> Iterator[None]:
-    """That many threads for now. None keeps the host's choice, but within a container's CPU quota."""
+    """Set torch's thread count temporarily. None keeps the current one, capped at the CPU quota."""
     before = torch.get_num_threads()
     wanted = threads or min(before, usable_cores())
     if wanted == before:  # Setting it, even to the same number, empties oneDNN's cache of kernels.
@@ -53,7 +53,7 @@ def torch_threads(threads: int | None) -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int, stream: int, device: torch.device) -> Iterator[None]:
-    """torch's generators follow `seed` and `stream`, and afterwards go on as if nothing had been drawn."""
+    """Seed torch's generators from `seed` and `stream`, and restore their state afterwards."""
     seed = int(np.random.SeedSequence([seed, stream]).generate_state(1)[0])
     on_cuda = device.type == "cuda"
     with torch.random.fork_rng(devices=[device] if on_cuda else []):

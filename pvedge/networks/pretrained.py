@@ -21,11 +21,11 @@ from pvedge.networks.weights import describe_file, load_state, read_state
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _FILE_SUFFIXES = (".bin", ".ckpt", ".pt", ".pth", ".safetensors")
-_SILENCE_LIMIT_S = 10
+_TIMEOUT_S = 10
 
 
 @dataclass(frozen=True)
-class _Start:
+class _InitialWeights:
     origin: str
     file: Path | None = None
     normalisation: Normalisation | None = None
@@ -37,27 +37,27 @@ def pretrained_classifier(
     """A classifier to train. Its last layer is new; all else comes from `weights`, or this raises."""
     architecture = find_architecture(arch)
     backbone = build_backbone(architecture, classes)
-    start = _default_start(architecture, backbone) if weights is None else _named_start(weights)
-    if start.file:
-        source, fresh = os.fspath(weights or start.origin), last_layers(architecture, backbone)
+    initial = _default_weights(architecture, backbone) if weights is None else _named_weights(weights)
+    if initial.file:
+        source, fresh = os.fspath(weights or initial.origin), last_layers(architecture, backbone)
         fresh += backbone.unused_keys if architecture.edge_head else ()
-        load_state(backbone, read_state(start.file), source=source, arch=arch, fresh=fresh)
+        load_state(backbone, read_state(initial.file), source=source, arch=arch, fresh=fresh)
     # timm starts an EfficientNet's or MobileNet's last layer at 1 / sqrt(classes), which for two classes
-    # gives logits near 10: the first epochs would be spent on undoing that, at the features' cost.
+    # gives logits near 10: undoing that would take the first epochs, and damage the features.
     for prefix in last_layers(architecture, backbone):
         if isinstance(layer := backbone.get_submodule(prefix.rstrip(".")), torch.nn.Linear | torch.nn.Conv2d):
             layer.reset_parameters()
-    mean, std = architecture.normalisation or start.normalisation or normalisation(backbone.pretrained_cfg)
-    network = Network(architecture=arch, mean=mean, std=std, origin=start.origin, multi_label=multi_label)
+    mean, std = architecture.normalisation or initial.normalisation or normalisation(backbone.pretrained_cfg)
+    network = Network(architecture=arch, mean=mean, std=std, origin=initial.origin, multi_label=multi_label)
     return Classifier(backbone, network, input_size(backbone))
 
 
-def _named_start(weights: StrPath) -> _Start:
+def _named_weights(weights: StrPath) -> _InitialWeights:
     if weights == RANDOM_START:
-        return _Start("random weights")
+        return _InitialWeights("random weights")
     name, path = os.fspath(weights), Path(weights)
     if path.is_file():
-        return _Start(describe_file(path), path)
+        return _InitialWeights(describe_file(path), path)
     if name != weights or path.suffix.lower() in _FILE_SUFFIXES or not _HUB_NAME.fullmatch(name):
         raise ModelError(
             f"no file of weights at {name}: give a file, or a hub name like timm/resnet50.a1_in1k"
@@ -69,10 +69,10 @@ def _named_start(weights: StrPath) -> _Start:
         raise ModelError(
             f"{repository} is not a timm checkpoint: give one that is, or a local state dict"
         ) from error
-    return _Start(repository, _from_hub(repository, "model.safetensors"), own)
+    return _InitialWeights(repository, _from_hub(repository, "model.safetensors"), own)
 
 
-def _default_start(architecture: Architecture, backbone: Any) -> _Start:
+def _default_weights(architecture: Architecture, backbone: Any) -> _InitialWeights:
     if architecture.library == "torchvision":
         return _from_torchvision(architecture)
     repository = backbone.pretrained_cfg.get("hf_hub_id")
@@ -81,7 +81,7 @@ def _default_start(architecture: Architecture, backbone: Any) -> _Start:
             f"timm has no weights for {architecture.builder} on the hub: "
             "choose a name from timm.list_pretrained(), or give --weights"
         )
-    return _Start(repository, _from_hub(repository, "model.safetensors"))
+    return _InitialWeights(repository, _from_hub(repository, "model.safetensors"))
 
 
 def _from_hub(repository: str, name: str) -> Path:
@@ -98,7 +98,7 @@ def _from_hub(repository: str, name: str) -> Path:
         ) from error
 
 
-def _from_torchvision(architecture: Architecture) -> _Start:
+def _from_torchvision(architecture: Architecture) -> _InitialWeights:
     import torchvision
 
     weights = torchvision.models.get_model_weights(architecture.builder).DEFAULT
@@ -114,12 +114,12 @@ def _from_torchvision(architecture: Architecture) -> _Start:
             ) from error
         with atomic_write(file) as cache:
             cache.write(data)
-    return _Start(f"torchvision's {weights}", file)
+    return _InitialWeights(f"torchvision's {weights}", file)
 
 
 def _download(url: str, sha256_start: str) -> bytes:
     # torch.hub's own download has no timeout, so it hangs behind a firewall that drops packets.
-    with urlopen(url, timeout=_SILENCE_LIMIT_S) as response:
+    with urlopen(url, timeout=_TIMEOUT_S) as response:
         data: bytes = response.read()
     if not hashlib.sha256(data).hexdigest().startswith(sha256_start):
         raise OSError("what came has the wrong checksum")

@@ -17,24 +17,24 @@ from pvedge.networks.classifier import Classifier, restore_classifier
 
 Step = Callable[[Tensor], Tensor]
 
-_FAINTEST_PEAK = 1e-3  # Keeps the division finite, in FP16 too.
+_MIN_PEAK = 1e-3  # Keeps the division finite, in FP16 too.
 
 
 @dataclass(frozen=True)
-class _Split:
-    """A network cut at its last feature map, which is NCHW if the network has such a map at all."""
+class _TrunkAndHead:
+    """A network split at its last feature map, which is NCHW if it has one."""
 
     trunk: Step
     head: Step
 
 
 class Scorer(nn.Module):
-    """What is exported, and what the torch backend runs.
+    """The module that is exported, and that the torch backends run.
 
-    The heat is class activation: the evidence for a defect at each cell of the last feature map, scaled so
-    that the hottest cell equals the score. A head with a hidden layer is linearised at the `reference` crops,
-    since running it on every cell would double a mobile network's time. A network that does not average a
-    feature map cannot say where it looked: its heat is a single cell that holds the score.
+    The heat map is a class activation map (CAM), scaled so that its peak equals the score. A head with a
+    hidden layer is linearised at the `reference` crops, as in Grad-CAM, since running it on every cell would
+    double a mobile network's time. A network without global average pooling has no CAM: its heat map is a
+    single cell that holds the score.
     """
 
     class_weights: Tensor | None
@@ -55,15 +55,15 @@ class Scorer(nn.Module):
         score = 1 - probabilities[:, 0]
         heat = score.reshape(-1, 1, 1)
         if self.class_weights is not None:
-            heat = heat * self._focus(functional.conv2d(features, self.class_weights), logits)
+            heat = heat * self._activation_map(functional.conv2d(features, self.class_weights), logits)
         return score, heat, probabilities
 
-    def _focus(self, activation: Tensor, logits: Tensor) -> Tensor:
+    def _activation_map(self, activation: Tensor, logits: Tensor) -> Tensor:
         cells = activation - activation.mean((2, 3), keepdim=True) + logits[..., None, None]
         evidence = -cells[:, 0] if self.classifier.network.multi_label else cells[:, 1:].amax(1) - cells[:, 0]
-        # Where the evidence is against a defect on the whole, the cells that are least against it stand out.
+        # If the mean evidence is negative, subtract it, so that the most suspect cells still show.
         evidence = (evidence - evidence.mean((1, 2), keepdim=True).clamp(max=0)).relu()
-        return evidence / evidence.amax((1, 2), keepdim=True).clamp(min=_FAINTEST_PEAK)
+        return evidence / evidence.amax((1, 2), keepdim=True).clamp(min=_MIN_PEAK)
 
 
 def restore_scorer(model: Model) -> Scorer:
@@ -71,39 +71,39 @@ def restore_scorer(model: Model) -> Scorer:
     return Scorer(restore_classifier(model), model.self_test.crops)
 
 
-def _class_weights(split: _Split, images: Tensor) -> Tensor | None:
-    """Labels x channels x 1 x 1: each logit's slope in each channel's mean. None if position matters too."""
+def _class_weights(split: _TrunkAndHead, images: Tensor) -> Tensor | None:
+    """CAM weights, labels x channels x 1 x 1. None if the logits depend on position in the map."""
     with torch.no_grad():
         features = split.trunk(images)
     if not isinstance(features, Tensor) or features.ndim != 4:
         return None
     jacobian: Any = torch.autograd.functional.jacobian
-    slopes: Tensor = jacobian(lambda maps: split.head(maps.clone()).mean(0), features)
-    even = slopes.mean((3, 4), keepdim=True)
-    if (slopes - even).abs().max() > 1e-3 * slopes.abs().max():
+    gradients: Tensor = jacobian(lambda maps: split.head(maps.clone()).mean(0), features)
+    even = gradients.mean((3, 4), keepdim=True)
+    if (gradients - even).abs().max() > 1e-3 * gradients.abs().max():
         return None
-    return slopes.sum((1, 3, 4))[..., None, None].contiguous()
+    return gradients.sum((1, 3, 4))[..., None, None].contiguous()
 
 
-def _split(classifier: Classifier) -> _Split:
+def _split(classifier: Classifier) -> _TrunkAndHead:
     architecture = find_architecture(classifier.network.architecture)
     backbone: Any = classifier.backbone
     if architecture.library == "timm":
         if getattr(backbone, "output_fmt", None) != "NHWC":
-            return _Split(backbone.forward_features, backbone.forward_head)
-        return _Split(
+            return _TrunkAndHead(backbone.forward_features, backbone.forward_head)
+        return _TrunkAndHead(
             lambda images: backbone.forward_features(images).permute(0, 3, 1, 2),
             lambda features: backbone.forward_head(features.permute(0, 2, 3, 1)),
         )
     if architecture.pooling is None:
-        return _Split(backbone, lambda logits: logits)
+        return _TrunkAndHead(backbone, lambda logits: logits)
     children = list(backbone.named_children())
     cut = [name for name, _ in children].index(architecture.pooling)
     trunk: list[Step] = [child for _, child in children[:cut]]
     if architecture.builder.startswith("densenet"):
         trunk.append(torch.relu)  # A function call in its `forward`, and so not among the children.
     head = [_pooled, *(child for name, child in children[cut:] if name != "avgpool")]
-    return _Split(partial(_chain, trunk), partial(_chain, head))
+    return _TrunkAndHead(partial(_chain, trunk), partial(_chain, head))
 
 
 def _pooled(features: Tensor) -> Tensor:

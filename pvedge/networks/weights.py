@@ -1,4 +1,4 @@
-"""Reading a file of weights, and fitting it to a network whole or not at all."""
+"""Reading a checkpoint safely, and loading it strictly into a network."""
 
 import hashlib
 import re
@@ -47,7 +47,7 @@ def read_state(path: StrPath) -> State:
 def load_state(
     backbone: nn.Module, state: State, *, source: str, arch: str, fresh: tuple[str, ...] = ()
 ) -> None:
-    """Load every tensor of `backbone` from `state`, but for the keys that start with one of `fresh`."""
+    """Load every tensor of `backbone` from `state`, except keys with a prefix in `fresh`, or raise."""
     own = backbone.state_dict()
     wanted, given = (
         {key for key in each if not key.startswith(fresh) and not key.endswith("num_batches_tracked")}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pvedge.backends import obstacle, open_backend
-from pvedge.deploy.quantisation.activations import Extremes
+from pvedge.deploy.quantisation.activations import ChannelRanges
 from pvedge.deploy.quantisation.half import to_fp16
 from pvedge.deploy.quantisation.int8 import quantised
 from pvedge.deploy.quantisation.trunk import Trunk
@@ -43,7 +43,7 @@ def in_precision(model, precision, int8_recipe="cpu"):
     elif precision == "int8":
         # The last fifth: with earlier layers in INT8 too, a taught model's scores are mostly noise.
         trunk = Trunk.of(graph)
-        ranges, nodes = Extremes.measure(trunk, varied_crops(model), 1).ranges(), trunk.nodes
+        ranges, nodes = ChannelRanges.measure(trunk, varied_crops(model), 1).ranges(), trunk.nodes
         graph = quantised(trunk, ranges, nodes[-len(nodes) // 5 :], int8_recipe).SerializeToString()
     model = with_manifest(replace(model, graph=graph), precision=precision)
     scores = open_backend(model, "onnxruntime", threads=1, self_test=False).run(model.self_test.crops).score

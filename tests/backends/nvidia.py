@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pvedge.backends.tensor_rt.building import Build
+from pvedge.backends.tensor_rt.building import EngineBuilder
 
 
 def packages(name):
@@ -30,7 +30,7 @@ def gpu_less_tensorrt():
 def gpu_less_build(graph):
     """pvedge's own build, aimed at an Ampere GPU."""
     trt = gpu_less_tensorrt()
-    build = Build(trt, graph)
+    build = EngineBuilder(trt, graph)
     build.config.num_compute_capabilities = 1
     assert build.config.set_compute_capability(trt.ComputeCapability.SM86, 0)
     return build

@@ -14,17 +14,17 @@ from pvedge.errors import BackendError
 from pvedge.model import Model
 from tests.backends.models import in_precision, needs, varied_crops, with_scores
 
-CASES = [
+COMBINATIONS = [
     (name, kind, precision)
-    for name, entry in BACKENDS.items()
+    for name, spec in BACKENDS.items()
     for kind in ("trained", "taught")
-    for precision in entry.precisions
-    if kind == "trained" or not entry.needs_weights
+    for precision in spec.precisions
+    if kind == "trained" or not spec.needs_weights
 ]
 
 
 @dataclass
-class Case:
+class OpenedBackend:
     name: str
     model: Model
     backend: Backend
@@ -32,14 +32,14 @@ class Case:
     tolerance: float
 
 
-@pytest.fixture(scope="module", params=CASES, ids="-".join)
-def case(request):
+@pytest.fixture(scope="module", params=COMBINATIONS, ids="-".join)
+def opened(request):
     name, kind, precision = request.param
     needs(name)
     model = in_precision(request.getfixturevalue(kind), precision, BACKENDS[name].int8_recipe)
     needs(name, model)
     with closing(open_backend(model, name, threads=1)) as backend:
-        yield Case(name, model, backend, varied_crops(model), SELF_TEST_TOLERANCE[precision])
+        yield OpenedBackend(name, model, backend, varied_crops(model), SELF_TEST_TOLERANCE[precision])
 
 
 def arrays(outputs):
@@ -50,61 +50,61 @@ def same(first, second):
     return all(np.array_equal(*pair) for pair in zip(arrays(first), arrays(second), strict=True))
 
 
-def test_it_gives_the_answers_of_onnx_runtime(case):
-    expected = open_backend(case.model, "onnxruntime", threads=1).run(case.crops)
-    outputs = case.backend.run(case.crops)
-    assert np.ptp(expected.score) > 4 * case.tolerance
-    assert (outputs.probabilities is None) == (case.model.manifest.kind == "taught")
+def test_it_gives_the_answers_of_onnx_runtime(opened):
+    expected = open_backend(opened.model, "onnxruntime", threads=1).run(opened.crops)
+    outputs = opened.backend.run(opened.crops)
+    assert np.ptp(expected.score) > 4 * opened.tolerance
+    assert (outputs.probabilities is None) == (opened.model.manifest.kind == "taught")
     for got, wanted in zip(arrays(outputs), arrays(expected), strict=True):
         assert (got.dtype, got.shape) == (np.float32, wanted.shape)
         # Single cells of the heat are noisier than the score, and decide nothing.
-        np.testing.assert_allclose(got, wanted, atol=case.tolerance * (4 if got.ndim == 3 else 1), rtol=0)
+        np.testing.assert_allclose(got, wanted, atol=opened.tolerance * (4 if got.ndim == 3 else 1), rtol=0)
 
 
-def test_a_score_does_not_depend_on_the_batch(case):
-    alone = np.concatenate([case.backend.run(crop[None]).score for crop in case.crops])
+def test_a_score_does_not_depend_on_the_batch(opened):
+    alone = np.concatenate([opened.backend.run(crop[None]).score for crop in opened.crops])
     for count in (2, 11, 2):
-        scores = case.backend.run(case.crops[-count:]).score
-        np.testing.assert_allclose(scores, alone[-count:], atol=case.tolerance / 5, rtol=0)
+        scores = opened.backend.run(opened.crops[-count:]).score
+        np.testing.assert_allclose(scores, alone[-count:], atol=opened.tolerance / 5, rtol=0)
 
 
-def test_eight_threads_equal_a_serial_run(case):
-    batches = [case.crops[index : index + 1 + index % 2] for index in range(8)]
-    serial = [case.backend.run(batch) for batch in batches]
+def test_eight_threads_equal_a_serial_run(opened):
+    batches = [opened.crops[index : index + 1 + index % 2] for index in range(8)]
+    serial = [opened.backend.run(batch) for batch in batches]
     with ThreadPoolExecutor(8) as pool:
-        assert all(map(same, pool.map(case.backend.run, batches), serial))
+        assert all(map(same, pool.map(opened.backend.run, batches), serial))
 
 
-def test_results_own_their_arrays_and_crops_are_left_alone(case):
-    crops = case.crops[:1].copy()
-    first = case.backend.run(crops)
+def test_results_own_their_arrays_and_crops_are_left_alone(opened):
+    crops = opened.crops[:1].copy()
+    first = opened.backend.run(crops)
     kept = type(first)(*astuple(first))
-    for array in arrays(case.backend.run(case.crops[2:3])):
+    for array in arrays(opened.backend.run(opened.crops[2:3])):
         array[:] = -1
     assert same(first, kept)
-    assert same(case.backend.run(crops), kept)
-    assert np.array_equal(crops, case.crops[:1])
+    assert same(opened.backend.run(crops), kept)
+    assert np.array_equal(crops, opened.crops[:1])
 
 
-def test_crops_may_be_a_read_only_view_with_any_strides(case):
-    view = case.crops[:4:2, ::-1, :, ::-1]
+def test_crops_may_be_a_read_only_view_with_any_strides(opened):
+    view = opened.crops[:4:2, ::-1, :, ::-1]
     view.flags.writeable = False
-    assert same(case.backend.run(view), case.backend.run(view.copy()))
+    assert same(opened.backend.run(view), opened.backend.run(view.copy()))
 
 
-def test_crops_of_another_shape_or_type_are_refused(case):
-    crops = case.crops[:1]
+def test_crops_of_another_shape_or_type_are_refused(opened):
+    crops = opened.crops[:1]
     for wrong in (crops[:0], crops[0], crops[:, :1], crops[..., :1], crops / 255):
         with pytest.raises(BackendError, match="uint8 crops"):
-            case.backend.run(wrong)
+            opened.backend.run(wrong)
 
 
-def test_it_names_itself_its_device_and_its_precision(case):
-    info, precision = case.backend.info, case.model.manifest.precision
-    assert info.name == case.name
+def test_it_names_itself_its_device_and_its_precision(opened):
+    info, precision = opened.backend.info, opened.model.manifest.precision
+    assert info.name == opened.name
     assert info.precision == precision or (precision, info.precision) == ("bf16", "fp32")
     assert info.device.startswith(
-        "cuda:" if "cuda" in case.name or case.name == "tensorrt" else ("cpu", "cuda:")
+        "cuda:" if "cuda" in opened.name or opened.name == "tensorrt" else ("cpu", "cuda:")
     )
     assert info.version[0].isdigit()
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pvedge.backends import open_backend
-from pvedge.backends.rechecking import doubtful_scores
+from pvedge.backends.precision import recheck_range
 from pvedge.model import Thresholds
 from tests.backends.models import needs, varied_crops, with_manifest
 
@@ -42,12 +42,12 @@ def test_nothing_is_sent_or_written_and_the_host_keeps_the_whole_package(model_f
     assert not list(tmp_path.glob("intel"))
 
 
-def test_it_narrows_only_a_model_that_says_so(taught):
+def test_it_uses_bf16_only_for_a_bf16_model(taught):
     crops = varied_crops(taught)
-    exact = open_backend(taught, "onnxruntime", threads=1).run(crops).heat
+    fp32 = open_backend(taught, "onnxruntime", threads=1).run(crops).heat
     for precision in ("fp32", "bf16"):
         backend = open_backend(with_manifest(taught, precision=precision), "openvino", threads=1)
-        rounded = np.abs(backend.run(crops).heat - exact).max() > 2e-4
+        rounded = np.abs(backend.run(crops).heat - fp32).max() > 2e-4
         assert rounded == (backend.info.precision == "bf16")
 
 
@@ -65,14 +65,14 @@ def test_a_bf16_score_near_a_threshold_is_that_of_fp32_and_the_others_are_not(ta
     def run(model):
         return open_backend(model, "openvino", threads=1, self_test=False).run(crops)
 
-    exact, narrow = run(taught), run(with_manifest(taught, precision="bf16"))
-    if np.array_equal(exact.heat, narrow.heat):
+    fp32, bf16 = run(taught), run(with_manifest(taught, precision="bf16"))
+    if np.array_equal(fp32.heat, bf16.heat):
         pytest.skip("this CPU has no bf16")
-    middle = float(narrow.score.max())
+    middle = float(bf16.score.max())
     thresholds = Thresholds(defective=middle, review=middle, origin="a test")
     both = run(with_manifest(taught, precision="bf16", thresholds=thresholds, recheck_margin=0.01))
-    low, high = doubtful_scores(thresholds, 0.01)
-    near = (low <= narrow.score) & (narrow.score <= high)
+    low, high = recheck_range(thresholds, 0.01)
+    near = (low <= bf16.score) & (bf16.score <= high)
     assert near.any() and not near.all()
-    assert np.array_equal(both.score, np.where(near, exact.score, narrow.score))
-    assert np.array_equal(both.heat, np.where(near[:, None, None], exact.heat, narrow.heat))
+    assert np.array_equal(both.score, np.where(near, fp32.score, bf16.score))
+    assert np.array_equal(both.heat, np.where(near[:, None, None], fp32.heat, bf16.heat))

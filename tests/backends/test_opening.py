@@ -19,7 +19,7 @@ from pvedge.errors import BackendError
 from pvedge.model import Thresholds, save_model
 from tests.backends.models import in_precision, needs, with_manifest, with_scores
 
-ON_TORCH = [name for name, entry in BACKENDS.items() if entry.needs_weights]
+ON_TORCH = [name for name, spec in BACKENDS.items() if spec.needs_weights]
 
 
 @pytest.fixture

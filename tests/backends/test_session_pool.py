@@ -3,7 +3,7 @@ import pytest
 
 from pvedge._internal.parallel import core_limit, ordered_map
 from pvedge.backends import open_backend
-from pvedge.backends.session_pool import Lanes
+from pvedge.backends.session_pool import SessionPool
 from tests.backends.models import needs, varied_crops, with_manifest
 
 
@@ -14,19 +14,19 @@ def eight_cores(monkeypatch):
 
 
 @pytest.mark.usefixtures("eight_cores")
-def test_a_run_takes_no_more_threads_than_its_share_and_each_copy_is_loaded_once():
+def test_a_run_takes_no_more_threads_than_its_share_and_each_session_is_loaded_once():
     loads = []
-    lanes = Lanes(lambda threads: loads.append(threads) or threads, 6)
-    assert (lanes.current(), loads) == (6, [6])
+    pool = SessionPool(lambda threads: loads.append(threads) or threads, 6)
+    assert (pool.current(), loads) == (6, [6])
     with core_limit(4):
-        assert lanes.current() == 3
-    assert set(ordered_map(lambda _: lanes.current(), range(20), 4)) == {1}
+        assert pool.current() == 3
+    assert set(ordered_map(lambda _: pool.current(), range(20), 4)) == {1}
     assert loads == [6, 3, 1]
 
 
 @pytest.mark.usefixtures("eight_cores")
 def test_more_threads_than_cores_are_given_to_whoever_asks():
-    assert Lanes(int, 16).current() == 16
+    assert SessionPool(int, 16).current() == 16
 
 
 @pytest.mark.parametrize(

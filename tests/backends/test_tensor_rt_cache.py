@@ -7,11 +7,11 @@ import pytest
 
 from pvedge.backends.tensor_rt import cache
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="the spare folder is POSIX only")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="the fallback folder is POSIX only")
 
 
 @pytest.fixture(autouse=True)
-def spare(tmp_path, monkeypatch):
+def fallback(tmp_path, monkeypatch):
     monkeypatch.delenv("PVEDGE_CACHE")
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     monkeypatch.setattr(Path, "home", lambda: tmp_path / "дом")
@@ -44,7 +44,7 @@ def test_the_environment_moves_it(variable, tmp_path, monkeypatch):
 
 @posix
 @pytest.mark.parametrize("home", ["unwritable", "absent"])
-def test_without_a_home_it_is_kept_among_the_temporary_files(home, spare, monkeypatch):
+def test_without_a_home_it_is_kept_among_the_temporary_files(home, fallback, monkeypatch):
     def no_home():
         raise RuntimeError("Could not determine home directory.")
 
@@ -52,14 +52,14 @@ def test_without_a_home_it_is_kept_among_the_temporary_files(home, spare, monkey
         monkeypatch.setattr(Path, "home", no_home)
     else:
         Path.home().touch()  # Permissions would not stop root.
-    assert cache.write(b"key", ".engine", b"engine").parent == spare
+    assert cache.write(b"key", ".engine", b"engine").parent == fallback
     assert cache.read(b"key", ".engine") == b"engine"
 
 
 @posix
-def test_a_temporary_folder_that_others_can_write_is_not_used(spare):
+def test_a_temporary_folder_that_others_can_write_is_not_used(fallback):
     Path.home().touch()
     cache.write(b"key", ".engine", b"engine")
-    spare.chmod(0o777)
+    fallback.chmod(0o777)
     assert cache.read(b"key", ".engine") is None
     assert cache.write(b"key", ".engine", b"engine") is None

@@ -10,8 +10,7 @@ import torch
 from torch.jit._serialization import load
 
 from pvedge.backends import SELF_TEST_TOLERANCE, open_backend
-from pvedge.backends.torch_cuda import in_half
-from pvedge.backends.torch_runner import without_tf32
+from pvedge.backends.pytorch import to_half, without_tf32
 from pvedge.backends.torch_script import LiteBackend
 from pvedge.errors import BackendError, ModelError
 from pvedge.model.optimization import Optimization
@@ -81,7 +80,7 @@ def test_the_fp16_network_computes_in_fp16_and_keeps_the_scores(trained):
         if isinstance(layer, torch.nn.Conv2d):
             layer.register_forward_hook(lambda _layer, _inputs, output: seen.add(output.dtype))
     with torch.inference_mode():
-        outputs = in_half(scorer)(torch.tensor(trained.self_test.crops))
+        outputs = to_half(scorer)(torch.tensor(trained.self_test.crops))
     assert seen == {torch.float16}
     assert {output.dtype for output in outputs} == {torch.float32}
     assert outputs[0].numpy() == pytest.approx(trained.self_test.scores, abs=SELF_TEST_TOLERANCE["fp16"])

@@ -8,9 +8,9 @@ import pytest
 import pvedge
 from pvedge.backends import BackendInfo
 from pvedge.bench import Benchmark, Latency, Timing
-from pvedge.bench.machine import Machine
 from pvedge.bench.plot import write_plot
 from pvedge.bench.published import RTX_3060
+from pvedge.bench.results import Machine
 
 QUICK = ("--warmup", 1, "--runs", 6, "--threads", 1)
 
@@ -66,13 +66,13 @@ def test_photos_are_timed_stage_by_stage_and_unreadable_ones_are_counted(taught_
 
 
 def test_waiting_in_the_queue_counts_against_the_deadline(taught_model, dataset):
-    def fed(deadline_ms):
+    def at_fixed_rate(deadline_ms):
         options = {"rate_hz": 1e9, "deadline_ms": deadline_ms, "warmup": 0, "runs": 8, "threads": 1}
         return pvedge.benchmark(taught_model, ["onnxruntime"], photos=dataset / "val", **options).timings[0]
 
-    late = fed(1e-3)
+    late = at_fixed_rate(1e-3)
     assert list(late.latency.samples_ms) == sorted(late.latency.samples_ms)
-    assert (late.facts["misses"], fed(1e9).facts["misses"]) == (8, 0)
+    assert (late.metrics["misses"], at_fixed_rate(1e9).metrics["misses"]) == (8, 0)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import pvedge
 from pvedge.backends import obstacle
 from pvedge.deploy import candidates
-from pvedge.deploy.quantisation.trunk import Constants
+from pvedge.deploy.quantisation.trunk import Initializers
 from pvedge.deploy.targets import TARGETS
 from pvedge.errors import GateError
 from pvedge.model import load_model
@@ -83,7 +83,7 @@ def test_info_shows_the_gate(int8_model, run_cli):
     assert "0 of 18" in run_cli("info", int8_model).stdout
 
 
-def test_a_reduced_model_is_passed_on_with_its_record(int8_model, tmp_path):
+def test_a_reduced_model_keeps_its_record_when_exported_again(int8_model, tmp_path):
     done = pvedge.export_model(int8_model, "onnx", tmp_path / "a.onnx")
     assert (done.precision, done.gate) == ("int8", load_model(int8_model).manifest.optimization)
 
@@ -111,7 +111,7 @@ def test_a_graph_that_loses_defects_is_refused_and_the_old_file_stays(
     def blind(graph, large):
         model = onnx.load_from_string(graph)
         (last,) = (node for node in model.graph.node if node.op_type == "Gemm")
-        Constants(model)[last.input[2]] = np.float32([100, -100])
+        Initializers(model)[last.input[2]] = np.float32([100, -100])
         return model.SerializeToString()
 
     monkeypatch.setattr(candidates, "to_fp16", blind)

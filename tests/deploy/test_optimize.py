@@ -7,31 +7,31 @@ import pytest
 import pvedge
 from pvedge.backends import open_backend, variants
 from pvedge.bench import Latency
-from pvedge.deploy import autotuner
-from pvedge.deploy.candidates import amended, as_source
+from pvedge.deploy import optimize
+from pvedge.deploy.candidates import amended, source_model
 from pvedge.deploy.quantisation import fine_tuning
-from pvedge.deploy.quantisation.search import Search
-from pvedge.deploy.quantisation.trunk import Constants
+from pvedge.deploy.quantisation.search import RecipeSearch
+from pvedge.deploy.quantisation.trunk import Initializers
 from pvedge.model import load_model
 
 
 @pytest.fixture
-def spoilt_int8(monkeypatch):
+def broken_int8(monkeypatch):
     """INT8 is the fastest, and its recipe calls everything normal."""
-    search = Search.run
+    search = RecipeSearch.run
 
-    def spoilt(self):
+    def broken(self):
         best = search(self)
         model = onnx.load_from_string(best.graph)
         (last,) = (node for node in model.graph.node if node.op_type == "Gemm")
-        Constants(model)[last.input[2]] = np.float32([20, -20])
+        Initializers(model)[last.input[2]] = np.float32([20, -20])
         return replace(best, graph=model.SerializeToString())
 
     def later_is_faster(jobs, **protocol):
         return {name: Latency.of([10 - place]) for place, name in enumerate(jobs)}, {}
 
-    monkeypatch.setattr(Search, "run", spoilt)
-    monkeypatch.setattr(autotuner, "time_interleaved", later_is_faster)
+    monkeypatch.setattr(RecipeSearch, "run", broken)
+    monkeypatch.setattr(optimize, "time_interleaved", later_is_faster)
 
 
 def test_the_fastest_variant_that_passes_is_written_and_auto_takes_it(any_model, dataset, tmp_path, run_cli):
@@ -60,7 +60,7 @@ def test_the_fastest_variant_that_passes_is_written_and_auto_takes_it(any_model,
 
 
 def test_a_faster_variant_that_fails_is_shown_and_passed_over(
-    spoilt_int8, trained_model, dataset, tmp_path, run_cli
+    broken_int8, trained_model, dataset, tmp_path, run_cli
 ):
     options = ("--backend", "onnxruntime", "--no-fine-tune")
     run = run_cli("optimize", trained_model, "--data", dataset, "-o", tmp_path / "fast.pvedge", *options)
@@ -70,7 +70,7 @@ def test_a_faster_variant_that_fails_is_shown_and_passed_over(
     assert load_model(tmp_path / "fast.pvedge").manifest.precision != "int8"
 
 
-def test_fine_tuning_gives_int8_a_second_chance(spoilt_int8, trained_model, dataset, tmp_path, monkeypatch):
+def test_fine_tuning_gives_int8_a_second_chance(broken_int8, trained_model, dataset, tmp_path, monkeypatch):
     monkeypatch.setattr(fine_tuning, "STEPS", 2)
     result = pvedge.optimize_model(
         trained_model, dataset, tmp_path / "a.pvedge", backends=["onnxruntime"], threads=1
@@ -89,7 +89,7 @@ def test_a_bf16_model_keeps_its_margin_and_can_go_back_to_fp32(trained_model, da
     fast = load_model(tmp_path / "a.pvedge")
     assert fast.manifest.recheck_margin >= 1 and "again in FP32" in fast.manifest.optimization.recipe
     assert amended(fast, recheck_margin=0.0).digest != fast.digest
-    assert as_source(fast).digest == source.digest
+    assert source_model(fast).digest == source.digest
     assert open_backend(fast, "onnxruntime", threads=1).info.precision == "fp32"
 
 

@@ -3,14 +3,14 @@
 from contextlib import closing
 
 from pvedge.backends.registry import backend_class
-from pvedge.backends.tensor_rt.quantisation import graph_obstacle
+from pvedge.backends.tensor_rt.building import graph_obstacle
 from pvedge.model import Model
 
 __all__ = ["engine_bytes", "graph_obstacle"]
 
 
 def engine_bytes(model: Model) -> bytes:
-    """The plain engine that the `tensorrt` backend runs on this GPU. It is built now, unless it is cached."""
+    """The serialised engine that the `tensorrt` backend runs on this GPU: cached, or built now."""
     backend_class("tensorrt", model)
 
     from pvedge.backends.tensor_rt.cuda import Gpu

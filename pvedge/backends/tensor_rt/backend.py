@@ -23,20 +23,20 @@ OLDEST_VERSION = (10, 3)
 
 
 class TensorRtBackend:
-    """The first GPU. Callers take turns, since they share its buffers."""
+    """Runs on the first GPU. Calls are serialised, since they share its buffers."""
 
     def __init__(self, model: Model, threads: int | None) -> None:
-        # Not at the top: where there is no GPU, `obstacle` is spared a second of loading libraries.
-        from pvedge.backends.tensor_rt.runner import Runner
+        # Imported late, so that `obstacle` does not spend a second loading libraries where there is no GPU.
+        from pvedge.backends.tensor_rt.engine import EngineRunner
 
         self._gpu = gpu = Gpu()
-        # If the caller forgets to close, TensorRT's objects must still die under their own context.
+        # If the caller forgets to close, TensorRT's objects must still be freed under their own context.
         self._free = weakref.finalize(self, gpu.close)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._shape = crop_shape(model.manifest.geometry)
         try:
             with gpu.current():
-                self._runner = Runner(gpu, model)
+                self._runner = EngineRunner(gpu, model)
         except BaseException:
             self.close()
             raise
@@ -57,7 +57,7 @@ class TensorRtBackend:
 
     def run(self, crops: NDArray[np.uint8]) -> Outputs:
         check_crops(crops, self._shape)
-        with self._turn:
+        with self._lock:
             if not self._free.alive:
                 raise closed_error("tensorrt")
             batches = (crops[start : start + GPU_BATCH] for start in range(0, len(crops), GPU_BATCH))
@@ -65,7 +65,7 @@ class TensorRtBackend:
                 return Outputs.join([self._runner.run(batch) for batch in batches])
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._free()
 
 

@@ -1,7 +1,7 @@
-"""Where engines and timing caches are kept between runs.
+"""The disk cache of TensorRT engines and timing caches.
 
-A file is named `KEY-CHECKSUM.SUFFIX` and holds nothing but TensorRT's own bytes. So trtexec loads it, and one
-that is stale or damaged is known by its name before TensorRT sees it.
+A file is named `KEY-CHECKSUM.SUFFIX` and holds only TensorRT's own bytes. So trtexec can load it, and a stale
+or damaged one is detected from its name before TensorRT reads it.
 """
 
 import hashlib
@@ -49,12 +49,12 @@ def _folders() -> Iterator[Path]:
     if sys.platform == "win32":
         return
     with suppress(OSError):
-        spare = Path(tempfile.gettempdir(), f"pvedge-tensorrt-{os.getuid()}")
-        spare.mkdir(mode=0o700, exist_ok=True)
+        fallback = Path(tempfile.gettempdir(), f"pvedge-tensorrt-{os.getuid()}")
+        fallback.mkdir(mode=0o700, exist_ok=True)
         # An engine is machine code, so it is never taken from a folder that someone else could have filled.
-        status = spare.lstat()
+        status = fallback.lstat()
         if status.st_uid == os.getuid() and not status.st_mode & 0o022:
-            yield spare
+            yield fallback
 
 
 def _name(key: bytes, data: bytes, suffix: str) -> str:

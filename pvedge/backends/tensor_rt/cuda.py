@@ -17,7 +17,7 @@ from pvedge.errors import BackendError, first_line
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
-    """Pinned host memory, and as much on the device."""
+    """A pinned host array, and the address of device memory of the same size."""
 
     host: NDArray[Any]
     device: int
@@ -104,7 +104,7 @@ class Gpu:
         _call(driver.cuMemcpyDtoHAsync, host.ctypes.data, buffer.device, host.nbytes, self._stream)
 
     def capture(self, enqueue: Callable[[], None]) -> Callable[[], None]:
-        """Record what `enqueue` puts on the stream as a CUDA graph, and give what launches it."""
+        """Capture what `enqueue` puts on the stream as a CUDA graph. Returns a function that launches it."""
         # Thread-local, so that the host program's other threads may go on calling CUDA meanwhile.
         mode = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
         _call(driver.cuStreamBeginCapture, self._stream, mode)

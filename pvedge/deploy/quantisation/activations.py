@@ -1,4 +1,4 @@
-"""What a graph's inner tensors hold on the calibration crops."""
+"""Calibration of activation ranges: min-max, percentile and least squares (MSE)."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -24,7 +24,7 @@ _CLIPPED_SHARE = 1e-5
 def open_probe(
     model: onnx.ModelProto, names: Sequence[str], threads: int | None
 ) -> Callable[[Pixels], dict[str, Floats]]:
-    """A function from a batch of crops to the named tensors."""
+    """A function that runs a batch of crops and returns the named intermediate tensors."""
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
     probe.graph.ClearField("output")
@@ -33,7 +33,7 @@ def open_probe(
     return lambda crops: dict(zip(names, session.run(None, {"crops": crops}), strict=True))
 
 
-def observe(
+def collect_activations(
     model: onnx.ModelProto, names: Sequence[str], crops: Pixels, threads: int | None
 ) -> Iterator[dict[str, Floats]]:
     """The named tensors, for one crop after another."""
@@ -41,16 +41,16 @@ def observe(
 
 
 @dataclass(frozen=True, eq=False)
-class Extremes:
-    """The lowest and the highest value of each channel of each of a trunk's tensors. Both span zero."""
+class ChannelRanges:
+    """The minimum and maximum of each channel of each trunk tensor, widened to include zero."""
 
     lows: dict[str, Floats]
     highs: dict[str, Floats]
 
     @classmethod
-    def measure(cls, trunk: Trunk, crops: Pixels, threads: int | None) -> "Extremes":
+    def measure(cls, trunk: Trunk, crops: Pixels, threads: int | None) -> "ChannelRanges":
         found = cls({}, {})
-        for values in observe(trunk.model, trunk.tensors(), crops, threads):
+        for values in collect_activations(trunk.model, trunk.tensors(), crops, threads):
             for name, value in values.items():
                 others = tuple(axis for axis in range(value.ndim) if axis != 1)
                 found.lows[name] = np.minimum(value.min(others), found.lows.get(name, 0))
@@ -65,34 +65,34 @@ class Extremes:
         return {name: (float(low.min()), float(self.highs[name].max())) for name, low in self.lows.items()}
 
 
-def felt_ranges(trunk: Trunk, ranges: Ranges) -> Ranges:
-    """`ranges` without the values that the next activation function cannot tell apart."""
-    readers, felt = defaultdict(list), dict(ranges)
+def effective_ranges(trunk: Trunk, ranges: Ranges) -> Ranges:
+    """Clip the ranges of Swish and HardSwish inputs, below which the function is flat anyway."""
+    consumers, effective = defaultdict(list), dict(ranges)
     for node in trunk.model.graph.node:
         for name in node.input:
-            readers[name].append(node)
+            consumers[name].append(node)
     for name, (low, high) in ranges.items():
-        nodes = readers[name]
+        nodes = consumers[name]
         kinds = tuple(node.op_type for node in nodes)
         is_swish = kinds == ("Sigmoid", "Mul") and nodes[0].output[0] in nodes[1].input
         if kinds == ("HardSwish",) or is_swish:
-            felt[name] = (max(low, _SWISH_FLOOR if is_swish else _HARD_SWISH_FLOOR), high)
-    return felt
+            effective[name] = (max(low, _SWISH_FLOOR if is_swish else _HARD_SWISH_FLOOR), high)
+    return effective
 
 
 def clipped_ranges(trunk: Trunk, ranges: Ranges, crops: Pixels, threads: int | None) -> dict[str, Ranges]:
-    """Narrower ranges, which give up rare values for finer steps, by the name of their method."""
-    spanned = {name: ends for name, ends in ranges.items() if ends[0] < ends[1]}
-    counts = {name: np.zeros(_BINS) for name in spanned}
-    for values in observe(trunk.model, list(spanned), crops, threads):
-        for name, (low, high) in spanned.items():
-            # Zero is exact at any scale, and half of all values.
-            places = (values[name][values[name] != 0] - low) * (_BINS / (high - low))
-            counts[name] += np.bincount(places.astype(np.intp).clip(0, _BINS - 1), minlength=_BINS)
-    edges = {name: np.linspace(*ends, _BINS + 1) for name, ends in spanned.items()}
+    """Histogram-based ranges that clip outliers to gain resolution, keyed by the method's name."""
+    nonempty = {name: ends for name, ends in ranges.items() if ends[0] < ends[1]}
+    counts = {name: np.zeros(_BINS) for name in nonempty}
+    for values in collect_activations(trunk.model, list(nonempty), crops, threads):
+        for name, (low, high) in nonempty.items():
+            # Zeros are left out: they quantise exactly, and would be half of the histogram.
+            bins = (values[name][values[name] != 0] - low) * (_BINS / (high - low))
+            counts[name] += np.bincount(bins.astype(np.intp).clip(0, _BINS - 1), minlength=_BINS)
+    edges = {name: np.linspace(*ends, _BINS + 1) for name, ends in nonempty.items()}
     return {
-        "percentile": ranges | {name: _percentile(counts[name], edges[name]) for name in spanned},
-        "least squares": ranges | {name: _least_squares(counts[name], edges[name]) for name in spanned},
+        "percentile": ranges | {name: _percentile(counts[name], edges[name]) for name in nonempty},
+        "least squares": ranges | {name: _least_squares(counts[name], edges[name]) for name in nonempty},
     }
 
 

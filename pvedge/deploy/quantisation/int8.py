@@ -10,7 +10,7 @@ from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType
 from onnxruntime.quantization.calibrate import TensorsData
 
 from pvedge.backends.registry import Int8Recipe
-from pvedge.deploy.quantisation.activations import Extremes, Ranges
+from pvedge.deploy.quantisation.activations import ChannelRanges, Ranges
 from pvedge.deploy.quantisation.trunk import LAYERS, Trunk
 from pvedge.errors import ModelError, first_line
 from pvedge.imaging import Pixels
@@ -38,9 +38,9 @@ _SCHEMES: dict[Int8Recipe, _Scheme] = {
 
 
 def to_int8(graph: bytes, crops: Pixels, target: Int8Recipe) -> bytes:
-    """Plain quantisation: the whole trunk, on the ranges that `crops` reach."""
+    """Plain post-training quantisation: the whole trunk, with min-max ranges from `crops`."""
     trunk = Trunk.of(graph)
-    model = quantised(trunk, Extremes.measure(trunk, crops, 1).ranges(), trunk.nodes, target)
+    model = quantised(trunk, ChannelRanges.measure(trunk, crops, 1).ranges(), trunk.nodes, target)
     return bytes(model.SerializeToString())
 
 
@@ -60,7 +60,7 @@ def quantised(
             weight_qType=QuantType.QInt8,
             activation_qType=scheme.activations,
             tensors_range=TensorsData(CalibrationMethod.MinMax, ends),
-            nodes_to_quantize=[node.name for node in _worth_quantising(nodes, trunk)],
+            nodes_to_quantize=[node.name for node in _nodes_to_quantise(nodes, trunk)],
             nodes_to_exclude=[],
             op_types_to_quantize=scheme.operators,
             extra_options=dict(scheme.options),
@@ -75,8 +75,8 @@ def quantised(
     return model
 
 
-def _worth_quantising(nodes: Sequence[onnx.NodeProto], trunk: Trunk) -> Iterator[onnx.NodeProto]:
-    # Only a join that a convolution reads gains. DenseNet's and Swin's crash OpenVINO 2026.5 in INT8.
+def _nodes_to_quantise(nodes: Sequence[onnx.NodeProto], trunk: Trunk) -> Iterator[onnx.NodeProto]:
+    # A Concat gains from INT8 only before a Conv. Others (DenseNet, Swin) crash OpenVINO 2026.5 in INT8.
     convolved = {node.input[0] for node in trunk.nodes if node.op_type == "Conv"}
     for node in nodes:
         if not _takes_a_constant(node, trunk) and (node.op_type != "Concat" or node.output[0] in convolved):
@@ -84,5 +84,5 @@ def _worth_quantising(nodes: Sequence[onnx.NodeProto], trunk: Trunk) -> Iterator
 
 
 def _takes_a_constant(node: onnx.NodeProto, trunk: Trunk) -> bool:
-    """Such as a ViT's class token, or the small number that guards a root, which 8 bits would round away."""
+    """Whether it adds or joins a constant, such as a class token or an epsilon, that INT8 would lose."""
     return node.op_type in ("Add", "Concat") and not trunk.activations.issuperset(node.input)

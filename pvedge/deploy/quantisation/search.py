@@ -1,4 +1,14 @@
-"""Finding an INT8 recipe that keeps the verdicts: the plainest first, with the fewest float layers."""
+"""A greedy search for an INT8 recipe that keeps the verdicts.
+
+Each step builds on the best recipe so far, and the search stops once proxy validation is satisfied:
+
+1. Min-max ranges, with the whole trunk in INT8.
+2. Cross-layer equalisation.
+3. Percentile and least-squares clipping of the ranges.
+4. Mixed precision: blocks of layers return to float, the most sensitive first.
+
+Every recipe gets bias correction before it is scored.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -6,19 +16,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from onnx import NodeProto
 
+from pvedge._internal.spacing import evenly
 from pvedge.backends.registry import Int8Recipe
-from pvedge.deploy.cases import Cases, spread
-from pvedge.deploy.quantisation.activations import Extremes, Ranges, clipped_ranges, felt_ranges
-from pvedge.deploy.quantisation.bias_correction import Centring
-from pvedge.deploy.quantisation.equalisation import equalised
+from pvedge.deploy.quantisation.activations import ChannelRanges, Ranges, clipped_ranges, effective_ranges
+from pvedge.deploy.quantisation.bias_correction import BiasCorrection
+from pvedge.deploy.quantisation.equalisation import equalise_across_layers
 from pvedge.deploy.quantisation.int8 import quantised
-from pvedge.deploy.quantisation.proxy_validation import GOOD_ENOUGH, Rehearsal
+from pvedge.deploy.quantisation.proxy_validation import TARGET_DRIFT, ProxyValidator
 from pvedge.deploy.quantisation.trunk import LAYERS, Trunk
+from pvedge.deploy.tablets import TabletSet
 
 _BLOCKS = 10
-_MOST_FLOAT_SHARE = 0.7
-_MOST_FOR_RANGES = 64
-_MOST_FOR_HISTOGRAMS = 16
+_MAX_FLOAT_SHARE = 0.7
+_MAX_CROPS_FOR_RANGES = 64
+_MAX_CROPS_FOR_HISTOGRAMS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +40,11 @@ class Recipe:
     ranges: Ranges
     method: str
     in_float: frozenset[str] = frozenset()
-    """Nodes, by name."""
+    """The names of the nodes that stay in float."""
 
     @property
     def nodes(self) -> list[NodeProto]:
-        """Those that are quantised."""
+        """The nodes to quantise."""
         return [node for node in self.trunk.nodes if node.name not in self.in_float]
 
     def __str__(self) -> str:
@@ -44,7 +55,7 @@ class Recipe:
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
+class ScoredRecipe:
     """A recipe's graph, and the drift that it is expected to have at the threshold."""
 
     recipe: Recipe
@@ -52,49 +63,54 @@ class Attempt:
     error: float
 
 
-class Search:
-    """Sees only the calibration side. `say` gets a line for each recipe that is tried."""
+class RecipeSearch:
+    """Searches on the calibration `tablets` only. `log` gets a line for each recipe that is tried."""
 
     def __init__(
         self,
         graph: bytes,
-        cases: Cases,
+        tablets: TabletSet,
         target: Int8Recipe,
         threads: int | None,
-        say: Callable[[str], object],
+        log: Callable[[str], object],
     ) -> None:
-        self.cases, self.target, self.rehearsal = cases, target, Rehearsal(cases, threads)
-        self._trunk, self._threads, self._say = Trunk.of(graph), threads, say
-        # Some tablets are left out of the ranges, so that the rehearsal sees what clipping does to new ones.
-        self._fitted = cases.of(spread(cases.items, min(_MOST_FOR_RANGES, 1 + 3 * len(cases) // 4)))
-        self.centring = Centring(self._trunk, self.rehearsal.near.crops(), threads)
+        self.tablets, self.target, self.validator = tablets, target, ProxyValidator(tablets, threads)
+        self._trunk, self._threads, self._log = Trunk.of(graph), threads, log
+        # Some tablets do not set the ranges, so that validation sees the effect of clipping on new ones.
+        self._range_tablets = tablets.with_items(
+            evenly(tablets.items, min(_MAX_CROPS_FOR_RANGES, 1 + 3 * len(tablets) // 4))
+        )
+        self.bias_correction = BiasCorrection(self._trunk, self.validator.near_threshold.crops(), threads)
 
-    def run(self) -> Attempt:
-        """The first recipe that is good enough; failing that, the closest."""
+    def run(self) -> ScoredRecipe:
+        """The first recipe that meets `TARGET_DRIFT` and keeps the verdicts, or else the best one."""
         best = None
         for best in self._improvements():
-            if best.error <= GOOD_ENOUGH and self.rehearsal.keeps_verdicts(best.graph):
+            if best.error <= TARGET_DRIFT and self.validator.keeps_verdicts(best.graph):
                 break
         assert best is not None
         return best
 
-    def attempt(self, recipe: Recipe) -> Attempt:
+    def evaluate(self, recipe: Recipe) -> ScoredRecipe:
+        """Quantise by `recipe`, correct the bias, and estimate the drift."""
         model = quantised(recipe.trunk, recipe.ranges, recipe.nodes, self.target)
-        self.centring.apply(model)
+        self.bias_correction.apply(model)
         graph = model.SerializeToString()
-        return Attempt(recipe, graph, self.rehearsal.error(graph))
+        return ScoredRecipe(recipe, graph, self.validator.error(graph))
 
-    def _improvements(self) -> Iterator[Attempt]:
-        """The best so far, after each round."""
-        extremes = Extremes.measure(self._trunk, self._fitted.crops(), self._threads)
+    def _improvements(self) -> Iterator[ScoredRecipe]:
+        """Yield the best recipe so far after each step."""
+        channel_ranges = ChannelRanges.measure(self._trunk, self._range_tablets.crops(), self._threads)
         best = self._best(
-            None, Recipe(self._trunk, felt_ranges(self._trunk, extremes.ranges()), "min-max ranges")
+            None,
+            Recipe(self._trunk, effective_ranges(self._trunk, channel_ranges.ranges()), "min-max ranges"),
         )
         yield best
-        if even := equalised(self._trunk, extremes.peaks()):
-            ranges = Extremes.measure(even, self._fitted.crops(), self._threads).ranges()
+        if equalised := equalise_across_layers(self._trunk, channel_ranges.peaks()):
+            ranges = ChannelRanges.measure(equalised, self._range_tablets.crops(), self._threads).ranges()
             best = self._best(
-                best, Recipe(even, felt_ranges(even, ranges), "equalised channels, min-max ranges")
+                best,
+                Recipe(equalised, effective_ranges(equalised, ranges), "equalised channels, min-max ranges"),
             )
             yield best
         for recipe in self._clipped(best.recipe):
@@ -104,29 +120,31 @@ class Search:
             best = self._best(best, recipe)
             yield best
 
-    def _best(self, best: Attempt | None, recipe: Recipe) -> Attempt:
-        tried = self.attempt(recipe)
-        self._say(f"Tried {recipe}: scores drift by about {tried.error:.3f}.")
+    def _best(self, best: ScoredRecipe | None, recipe: Recipe) -> ScoredRecipe:
+        tried = self.evaluate(recipe)
+        self._log(f"Tried {recipe}: scores drift by about {tried.error:.3f}.")
         return best if best and best.error <= tried.error else tried
 
     def _clipped(self, recipe: Recipe) -> Iterator[Recipe]:
-        crops = self.cases.of(spread(self._fitted.items, _MOST_FOR_HISTOGRAMS)).crops()
+        crops = self.tablets.with_items(evenly(self._range_tablets.items, _MAX_CROPS_FOR_HISTOGRAMS)).crops()
         for method, ranges in clipped_ranges(recipe.trunk, recipe.ranges, crops, self._threads).items():
             yield replace(recipe, ranges=ranges, method=recipe.method.replace("min-max", method))
 
-    def _partly_float(self, whole: Attempt) -> Iterator[Recipe]:
-        """With ever more blocks in float, the worst first: by the error that each gives alone in INT8."""
-        recipe, blocks = whole.recipe, _blocks(whole.recipe.trunk)
+    def _partly_float(self, all_int8: ScoredRecipe) -> Iterator[Recipe]:
+        """Recipes with more and more blocks in float. Sensitivity is a block's error alone in INT8."""
+        recipe, blocks = all_int8.recipe, _blocks(all_int8.recipe.trunk)
         every = frozenset().union(*blocks)
-        self._say("Measuring which layers are sensitive.")
-        harm = {block: self.attempt(replace(recipe, in_float=every - block)).error for block in blocks}
-        worst_first = sorted(blocks, key=harm.__getitem__, reverse=True)
-        for count in range(1, int(_MOST_FLOAT_SHARE * len(blocks)) + 1):
+        self._log("Measuring which layers are sensitive.")
+        sensitivity = {
+            block: self.evaluate(replace(recipe, in_float=every - block)).error for block in blocks
+        }
+        worst_first = sorted(blocks, key=sensitivity.__getitem__, reverse=True)
+        for count in range(1, int(_MAX_FLOAT_SHARE * len(blocks)) + 1):
             yield replace(recipe, in_float=frozenset().union(*worst_first[:count]))
 
 
 def _blocks(trunk: Trunk) -> list[frozenset[str]]:
-    """Runs of nodes that each start at a layer. Scattered float layers would spend their time converting."""
+    """Split the trunk into contiguous blocks. Scattered float layers would lose their time to Q/DQ."""
     layers = [place for place, node in enumerate(trunk.nodes) if node.op_type in LAYERS]
     starts = [int(part[0]) for part in np.array_split(layers, min(_BLOCKS, len(layers)))]
     ends = [*starts[1:], len(trunk.nodes)]

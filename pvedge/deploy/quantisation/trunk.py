@@ -1,4 +1,4 @@
-"""The part of a graph that may lose precision."""
+"""The trunk, which is the part of a graph that may be quantised, and helpers to edit an ONNX graph."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,17 +11,17 @@ from onnx import NodeProto, numpy_helper
 
 LAYERS = frozenset({"Conv", "Gemm", "MatMul"})
 # A taught model's preprocessing is at full resolution, and its distances are small differences of large sums.
-_EXACT_PREFIXES = ("prepare/", "bank/")
+_FP32_PREFIXES = ("prepare/", "bank/")
 
 Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
 class Trunk:
-    """A graph, and its nodes from the first layer up to, but without, the last ones.
+    """A graph, and its nodes from the first layer up to, but excluding, the last.
 
-    What comes before (normalisation) and after (the last layer, score and heat) costs almost nothing and
-    decides the most, so it always stays in FP32.
+    The normalisation before them, and the last layer, score and heat map after them, cost almost nothing and
+    are the most sensitive, so they always stay in FP32.
     """
 
     model: onnx.ModelProto
@@ -41,10 +41,10 @@ class Trunk:
         floats |= {each.name for each in model.graph.initializer if each.data_type == onnx.TensorProto.FLOAT}
         live = downstream(model.graph.node, {model.graph.input[0].name})
         layers = [node for node in live if node.op_type in LAYERS]
-        after = downstream(live, {node.output[0] for node in layers if not _is_exact(node)})
+        after = downstream(live, {node.output[0] for node in layers if not _stays_fp32(node)})
         started = {node.name for node in (*layers, *after)}
         feeding = {name for node in layers for name in node.input}
-        nodes = (node for node in upstream(live, feeding) if node.name in started and not _is_exact(node))
+        nodes = (node for node in upstream(live, feeding) if node.name in started and not _stays_fp32(node))
         activations = floats & {name for node in live for name in node.output}
         return cls(model, tuple(nodes), frozenset(floats), frozenset(activations))
 
@@ -60,7 +60,7 @@ class Trunk:
         return [name for name in dict.fromkeys(names) if name in self.activations]
 
 
-class Constants:
+class Initializers:
     """A graph's initializers as arrays. Assigning to one changes the graph."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
@@ -94,8 +94,8 @@ def attributes(node: NodeProto) -> dict[str, Any]:
     return {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
 
 
-def _is_exact(node: NodeProto) -> bool:
-    return node.name.startswith(_EXACT_PREFIXES)
+def _stays_fp32(node: NodeProto) -> bool:
+    return node.name.startswith(_FP32_PREFIXES)
 
 
 def _normalise(graph: onnx.GraphProto) -> None:
@@ -113,7 +113,7 @@ def _normalise(graph: onnx.GraphProto) -> None:
 
 
 def downstream(nodes: Iterable[NodeProto], sources: set[str]) -> list[NodeProto]:
-    """The nodes that the values of `sources` reach. Arithmetic on their shapes is not among them."""
+    """The nodes that depend on the values of `sources`. Those that only use their shapes are left out."""
     reached, found = set(sources), []
     for node in nodes:
         if node.op_type != "Shape" and reached.intersection(node.input):
@@ -123,7 +123,7 @@ def downstream(nodes: Iterable[NodeProto], sources: set[str]) -> list[NodeProto]
 
 
 def upstream(nodes: Sequence[NodeProto], ends: set[str]) -> list[NodeProto]:
-    """The nodes that the tensors `ends` are computed by."""
+    """The nodes that the tensors `ends` depend on."""
     needed, found = set(ends), []
     for node in reversed(nodes):
         if needed.intersection(node.output):

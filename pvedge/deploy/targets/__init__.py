@@ -1,4 +1,4 @@
-"""The targets by name. A new one is a file with a `Target`, and a line here."""
+"""The export targets by name. To add one, subclass `Target` in a new file and add a line here."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ TARGETS = {
 
 
 def target_class(name: str) -> "type[Target]":
-    """The target's class, imported now."""
+    """Import and return the named target's class."""
     if name not in TARGETS:
         raise PvedgeError(f"there is no export target named {name!r}: choose {', '.join(TARGETS)}")
     module, _, attribute = TARGETS[name].partition(":")

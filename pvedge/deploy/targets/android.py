@@ -17,11 +17,11 @@ MODEL_ASSET = ASSETS / "model.pvedge"
 NAME_ASSET = ASSETS / "model-name.txt"
 RESOURCES = Path("pvedge/src/main/resources")
 MEASURES_RESOURCE = RESOURCES / "org/pvedge/locating/measures.onnx"
-"""The library's copy of the package's graph, for models that hold none."""
+"""The Java library's copy of the embedded measures graph, for models that hold none."""
 
 _READER = Path("pvedge/src/main/java/org/pvedge/model/ModelReader.java")
 
-# What is a source, as against what Android Studio leaves in a checkout. pyproject.toml packs the same.
+# The source files, without Android Studio's build products. pyproject.toml packs the same ones.
 _SOURCES = (
     ".gitignore",
     "README.md",
@@ -97,7 +97,7 @@ def _sources_folder() -> Path:
 
 
 def _write_project(model: Model, name: str, folder: Path) -> None:
-    """Nothing appears before all is written. An empty `folder` stays itself, as a shell may be in it."""
+    """Write to a temporary folder, then move. An empty `folder` is kept, as a shell may be in it."""
     draft = (folder if folder.is_dir() else folder.parent) / f".{os.urandom(8).hex()}.partial"
     try:
         _copy_sources(draft)

@@ -1,4 +1,4 @@
-"""A plain ONNX file that stock tools load; or, by its name, a model file that holds the same graph."""
+"""A plain ONNX file for stock tools or, if the output ends in `.pvedge`, a model file with that graph."""
 
 import json
 from collections.abc import Iterator
@@ -7,8 +7,7 @@ from pathlib import Path
 import onnx
 
 from pvedge._internal.files import atomic_write
-from pvedge.deploy.targets.base import Target
-from pvedge.deploy.targets.metadata import metadata
+from pvedge.deploy.targets.base import Target, metadata
 from pvedge.model import Model, save_model
 
 

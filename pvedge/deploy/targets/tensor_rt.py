@@ -1,4 +1,4 @@
-"""TensorRT: a model file whose engine is built at first load; or, by its name, the graph or the engine."""
+"""TensorRT: a model file whose engine is built at first load or, by the suffix, the graph or the engine."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -6,8 +6,7 @@ import msgspec
 
 from pvedge._internal.files import atomic_write
 from pvedge.backends import Backend
-from pvedge.deploy.targets.base import Target
-from pvedge.deploy.targets.metadata import metadata
+from pvedge.deploy.targets.base import Target, metadata
 from pvedge.errors import ModelError
 from pvedge.model import Model
 from pvedge.networks import NO_WEIGHTS, require_torch

@@ -9,7 +9,7 @@ import pytest
 
 from pvedge.backends import Variant, obstacle, open_backend, variants
 from pvedge.backends.tensor_rt import engine_bytes
-from pvedge.backends.tensor_rt.building import Build
+from pvedge.backends.tensor_rt.building import EngineBuilder
 from pvedge.backends.tensor_rt.cuda import Gpu
 from pvedge.errors import BackendError
 from tests.backends.models import varied_crops
@@ -86,7 +86,7 @@ def test_another_graph_gets_its_own_engine_and_the_timings_so_far(taught, traine
 
 def test_a_timing_cache_that_tensorrt_refuses_is_started_afresh(taught):
     with closing(Gpu()) as gpu, gpu.current():
-        assert Build(tensorrt, taught.graph).run(b"from another driver")[0]
+        assert EngineBuilder(tensorrt, taught.graph).run(b"from another driver")[0]
     assert STATE.builds == [b""]
 
 

@@ -33,17 +33,17 @@ small (uint8[batch, {SIDE}, {SIDE}, 3] crops) => (float[batch] score, float[batc
 """
 
 
-def small_graph(seed=0, *, loudness=1.0):
-    """`loudness` scales one inner channel up and its readers down, which leaves the function as it is."""
+def small_graph(seed=0, *, channel_gain=1.0):
+    """`channel_gain` scales one inner channel up and its consumers down. The outputs do not change."""
     rng = np.random.default_rng(seed)
     shapes = {"a": (8, 3, 3, 3), "b": (8, 1, 3, 3), "c": (8, 8, 1, 1), "d": (8, 8, 1, 1), "last": (1, 8)}
     arrays = {"white": np.array(255.0)}
     for name, shape in shapes.items():
         arrays[f"{name}_weights"] = rng.normal(0, 1.5 / np.sqrt(np.prod(shape[1:])), shape)
         arrays[f"{name}_bias"] = rng.uniform(0, 0.3, shape[0])
-    arrays["b_weights"][0] = loudness * np.abs(arrays["b_weights"][0])
-    arrays["b_bias"][0] = loudness * (1 + arrays["b_bias"][0])
-    arrays["c_weights"][:, 0] /= loudness
+    arrays["b_weights"][0] = channel_gain * np.abs(arrays["b_weights"][0])
+    arrays["b_bias"][0] = channel_gain * (1 + arrays["b_bias"][0])
+    arrays["c_weights"][:, 0] /= channel_gain
     model = onnx.parser.parse_model(_TEXT)
     tensors = {name: array.astype(np.float32) for name, array in arrays.items()} | {"one": np.int64([1])}
     model.graph.initializer.extend(

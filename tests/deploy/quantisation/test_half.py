@@ -36,7 +36,7 @@ def test_a_taught_models_preparation_and_bank_stay_in_fp32(taught_model):
 
 
 def test_nodes_that_touch_a_large_activation_stay_in_fp32():
-    graph, crops = small_graph(loudness=3e4), random_crops(4)
+    graph, crops = small_graph(channel_gain=3e4), random_crops(4)
     halved = to_fp16(graph, {"b", "b_on"})
     names = {node.output[0].removesuffix("/fp16") for node in halved_outputs(halved)}
     assert names.isdisjoint({"b", "b_on", "c"}) and {"a", "d"} <= names
@@ -44,5 +44,5 @@ def test_nodes_that_touch_a_large_activation_stay_in_fp32():
 
 
 def test_a_weight_beyond_fp16_keeps_its_layer_in_fp32():
-    types = tensor_types(to_fp16(small_graph(loudness=1e7)))
+    types = tensor_types(to_fp16(small_graph(channel_gain=1e7)))
     assert "b_weights/fp16" not in types and "a_weights/fp16" in types

@@ -14,11 +14,11 @@ import torch
 
 import pvedge
 from pvedge.backends.onnx_runtime import open_session
-from pvedge.backends.saturation import can_saturate
+from pvedge.backends.precision import can_saturate
 from pvedge.deploy.candidates import amended
+from pvedge.deploy.quantisation.fine_tuning import FakeQuantGraph
 from pvedge.deploy.quantisation.int8 import to_int8
-from pvedge.deploy.quantisation.simulation import Simulation
-from pvedge.deploy.quantisation.trunk import Constants
+from pvedge.deploy.quantisation.trunk import Initializers
 from pvedge.errors import ModelError
 from pvedge.locating.locator import embedded_graphs
 from pvedge.model import SelfTest, load_model, save_model
@@ -43,7 +43,7 @@ def worst_pair_sum(model):
 def with_8_bit_weights(graph):
     """The same function, to a rounding step, with weights as pvedge 0.1.0 stored them."""
     model = onnx.load_from_string(graph)
-    stored = Constants(model)
+    stored = Initializers(model)
     for node in model.graph.node:
         if node.op_type == "DequantizeLinear" and node.input[0] in stored:
             levels, scale = node.input[:2]
@@ -62,11 +62,11 @@ def test_no_recipe_has_weights_that_can_saturate(target):
 def test_fine_tuning_cannot_grow_weights_until_they_saturate():
     model = onnx.load_from_string(to_int8(small_graph(), random_crops(4), "cpu"))
     nodes = [node for node in model.graph.node if node.op_type == "DequantizeLinear"]
-    simulation = Simulation(model, nodes, torch.device("cpu"))
-    assert simulation.levels
-    for levels in simulation.levels.values():
+    fake_quant = FakeQuantGraph(model, nodes, torch.device("cpu"))
+    assert fake_quant.int8_weights
+    for levels in fake_quant.int8_weights.values():
         levels.data *= 3
-    simulation.store(model)
+    fake_quant.store(model)
     assert worst_pair_sum(model) < 2**15
 
 

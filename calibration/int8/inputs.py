@@ -13,18 +13,18 @@ TEACHER, STUDENT, TAUGHT = "efficientnetv2_s", "edge", "taught"
 
 
 @dataclass(frozen=True)
-class Photos:
-    """`learning` makes the models, `gate` is the export's --data, and `test` only measures."""
+class StudyData:
+    """`training` makes the models, `gate` is the export's --data, and `test` is only measured on."""
 
     name: str
-    learning: Path
+    training: Path
     gate: Path
     test: Path
     region: Box | None = None
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingConfig:
     """Far fewer epochs than the protocol's 100, and so a higher rate, to fit a small CPU."""
 
     arch: str
@@ -33,24 +33,26 @@ class Course:
     teacher: str | None = None
 
 
-COURSES = {
-    TEACHER: Course("timm:tf_efficientnetv2_s.in21k_ft_in1k", 3e-4, {"capsules": 12, "drawn": 3}),
-    "resnet50": Course("timm:resnet50.a1_in1k", 5e-4, {"capsules": 10, "drawn": 4}),
-    "mobilenetv3_small": Course("timm:mobilenetv3_small_100.lamb_in1k", 5e-4, {"capsules": 12, "drawn": 6}),
-    STUDENT: Course("edge", 3e-4, {"capsules": 24, "drawn": 6}, teacher=TEACHER),
+TRAINING_CONFIGS = {
+    TEACHER: TrainingConfig("timm:tf_efficientnetv2_s.in21k_ft_in1k", 3e-4, {"capsules": 12, "drawn": 3}),
+    "resnet50": TrainingConfig("timm:resnet50.a1_in1k", 5e-4, {"capsules": 10, "drawn": 4}),
+    "mobilenetv3_small": TrainingConfig(
+        "timm:mobilenetv3_small_100.lamb_in1k", 5e-4, {"capsules": 12, "drawn": 6}
+    ),
+    STUDENT: TrainingConfig("edge", 3e-4, {"capsules": 24, "drawn": 6}, teacher=TEACHER),
 }
-MODELS = (*COURSES, TAUGHT)
+MODELS = (*TRAINING_CONFIGS, TAUGHT)
 
 _RIG = (40, 290, 980, 700)  # Holds the capsule in every training photo.
 _DRAWN_COUNTS = {"learning/train": 100, "learning/val": 30, "gate": 300, "test": 400}
 
 
-def capsules(data: Path) -> Photos:
-    return Photos("capsules", data / "capsules", data / "capsules", data / "capsules" / "test", _RIG)
+def capsules(data: Path) -> StudyData:
+    return StudyData("capsules", data / "capsules", data / "capsules", data / "capsules" / "test", _RIG)
 
 
-def drawn(work: Path) -> Photos:
-    """Oval tablets at any angle. Every other one has a defect, from faint to plain."""
+def drawn(work: Path) -> StudyData:
+    """Synthetic oval tablets at any angle. Every other one has a defect, from faint to obvious."""
     root, seed = work / "drawn", 0
     for part, count in _DRAWN_COUNTS.items():
         for number in range(count):
@@ -63,31 +65,34 @@ def drawn(work: Path) -> Photos:
                     PRODUCTS["oval"], seed, defect=defect, severity=severity, size=(480, 360), length_px=200
                 )
                 scene.image.save(path, quality=92)
-    return Photos("drawn", root / "learning", root / "gate", root / "test")
+    return StudyData("drawn", root / "learning", root / "gate", root / "test")
 
 
 def model_path(
-    name: str, photos: Photos, work: Path, threads: int | None, courses: dict[str, Course] = COURSES
+    name: str,
+    photos: StudyData,
+    work: Path,
+    threads: int | None,
+    configs: dict[str, TrainingConfig] = TRAINING_CONFIGS,
 ) -> Path:
     """The FP32 model, made now if it is not there."""
     path = work / f"{photos.name}-{name}.pvedge"
     if path.exists():
         return path
     if name == TAUGHT:
-        pvedge.teach(photos.learning / "train" / "normal", path, region=photos.region, threads=threads)
+        pvedge.teach(photos.training / "train" / "normal", path, region=photos.region, threads=threads)
         return path
-    course = courses[name]
-    options = {"epochs": course.epochs[photos.name], "learning_rate": course.learning_rate}
-    if course.teacher:
-        options["teacher"] = model_path(course.teacher, photos, work, threads)
+    config = configs[name]
     pvedge.train(
-        photos.learning,
-        course.arch,
+        photos.training,
+        config.arch,
         path,
+        teacher=model_path(config.teacher, photos, work, threads) if config.teacher else None,
+        epochs=config.epochs[photos.name],
+        learning_rate=config.learning_rate,
         region=photos.region,
         resume=True,
         threads=threads,
         log=print,
-        **options,
     )
     return path
