@@ -47,7 +47,7 @@ _POOR_DEVIATIONS = 4
 _POOR_REACHES = 3  # Times the measure's least reach.
 _POOR_SHARE = 0.15
 _STRAY_SHARE = 0.005
-_BLIND_SHADE_RATIO = 1.7  # Between bounds this far apart, a tablet that is a quarter darker is not noticed.
+_DARKER = 0.75  # A tablet of this share of the usual brightness must never pass.
 _MOST_ENLARGED = 2
 _LEAST_SIDE_PX = 36  # The root of length times width. Under it, a speck is less than a pixel.
 
@@ -100,7 +100,7 @@ def fit_range(
     for step in robustness.withstood:
         ends = {name: _widened(ends[name], step.measures[name]) for name in ends}
     (least, most), (darkest, palest) = ends["brightness"], usual.pop("brightness")
-    if usual["shade"][1] > _BLIND_SHADE_RATIO * usual["shade"][0]:
+    if _DARKER * np.quantile([each["shade"] for each in good], 0.95) >= usual["shade"][0]:
         # The table is too dark or too varied to tell a dim lamp from a dark tablet, so neither may pass.
         ends["brightness"] = (max(least, darkest), min(most, palest))
 

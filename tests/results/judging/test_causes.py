@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 import pvedge
 from benchmarks.accuracy.look_alikes import look_alikes
@@ -122,6 +123,16 @@ def test_a_darker_tablet_on_an_unchanged_table_is_not_normal(inspector):
     for seed in range(4):
         result = inspector.inspect(dict(look_alikes(photo(seed).image))["25% darker"])
         assert (result.verdict != "normal", result.cause) == (True, "colour")
+
+
+def test_a_darker_tablet_on_a_black_table_is_not_normal(shared_data, tmp_path):
+    pills = shared_data / "speckled-pills"
+    pvedge.teach(sorted((pills / "train" / "normal").iterdir())[:40], tmp_path / "m")
+    photos = (Image.open(pills / "val" / "normal" / f"good_{number}.jpg") for number in ("080", "121"))
+    with pvedge.Inspector(tmp_path / "m") as taught:
+        assert "normal" not in [
+            taught.inspect(dict(look_alikes(each))["25% darker"]).verdict for each in photos
+        ]
 
 
 def test_a_dimmer_lamp_is_not_blamed_on_the_tablet(inspector):
