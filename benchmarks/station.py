@@ -16,6 +16,7 @@ import tempfile
 import threading
 import time
 from collections import Counter, deque
+from collections.abc import Callable
 from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
@@ -27,12 +28,12 @@ from PIL import Image
 import pvedge
 from pvedge.bench import time_interleaved
 from pvedge.imaging import Pixels
-from pvedge.station.drift import DriftWatch
+from pvedge.station.monitors import DriftMonitor
 from pvedge.synthetic import PRODUCTS, tablet_photo
 
 Figures = dict[str, Any]
 
-AHEAD = 32  # Parts that the memory run sends before it waits for an answer.
+AHEAD = 32  # The most parts that the memory run has in flight.
 
 
 def drawn(seed: int, defect: str | None = None, size: tuple[int, int] = (160, 120)) -> Pixels:
@@ -81,12 +82,13 @@ def throughput(work: Path, rounds: int = 7) -> Figures:
 
 
 def _pace(model: Path, work: Path, sources: Path | list[Pixels], rounds: int) -> Figures:
-    """A log takes each file once, so each round has a station of its own. All are past their first parts."""
+    """A log takes each file once, so each round has a station of its own. All are warmed up."""
     logs = [Path(tempfile.mkdtemp(dir=work), "log.db") for _ in range(rounds + 1)]
     stations = [pvedge.Station(model, log, on_event=lambda _: None) for log in logs]
-    unused, inspector, first = iter(stations), stations[0].inspector, drawn(0)
+    unused, inspector = iter(stations), stations[0].inspector
+    warmup = [drawn(seed) for seed in range(4)]  # All different: a repeated picture is a retake.
     for station in stations:
-        [station.submit(first) for _ in range(4)][-1].result()
+        [station.submit(frame) for frame in warmup][-1].result()
 
     def run_station() -> None:
         station = next(unused)
@@ -97,7 +99,7 @@ def _pace(model: Path, work: Path, sources: Path | list[Pixels], rounds: int) ->
 
     jobs = {"station": run_station, "inspect_many": lambda: deque(inspector.inspect_many(sources), 0)}
     times, _ = time_interleaved(jobs, warmup=1, runs=rounds, turn=1)
-    parts = sum(stations[0].status().counts.values()) - 4
+    parts = sum(stations[0].status().counts.values()) - len(warmup)
     for station in stations:
         station.close()
     rates = {f"{name}_per_s": round(parts * 1000 / each.median_ms, 1) for name, each in times.items()}
@@ -114,14 +116,14 @@ def memory(work: Path, frames: int = 100_000, mqtt: str | None = None) -> Figure
     )
     photos, inbox, samples = [jpeg(each.pixels) for each in close_ups], work / "inbox", []
     pvedge.teach(photos[:20], work / "close-ups.pvedge", cropped=True)
-    arrays, room = [pvedge.read_image(photo) for photo in photos], threading.Semaphore(AHEAD)
+    arrays, slots = [pvedge.read_image(photo) for photo in photos], threading.Semaphore(AHEAD)
     inbox.mkdir()
-    options = {"on_result": lambda _: room.release(), "keep_mb": 5, "mqtt": mqtt}
+    options: dict[str, Any] = {"on_result": lambda _: slots.release(), "keep_mb": 5, "mqtt": mqtt}
     with pvedge.Station(work / "close-ups.pvedge", work / "log.db", cropped=True, **options) as station:
         watcher = threading.Thread(target=station.watch, args=(inbox,))
         watcher.start()
         for number in range(1, frames + 1):
-            room.acquire()
+            slots.acquire()
             if number % 2:
                 station.submit(arrays[(number // 2 + 20) % len(arrays)], part_id=number)
             else:
@@ -129,9 +131,9 @@ def memory(work: Path, frames: int = 100_000, mqtt: str | None = None) -> Figure
                 (inbox / "next.tmp").rename(inbox / f"{number}.jpg")
             if number % (frames // 10) == 0:
                 for _ in range(AHEAD):
-                    room.acquire()
+                    slots.acquire()
                 samples.append((_resident_mb(), len(os.listdir("/proc/self/fd"))))  # noqa: PTH208
-                room.release(AHEAD)
+                slots.release(AHEAD)
         station.stop()
         watcher.join()
     resident_mb, descriptors = zip(*samples, strict=True)
@@ -150,13 +152,16 @@ def _resident_mb() -> float:
 def kills(work: Path, count: int = 50) -> Figures:
     """Each run is killed at a random moment: most while they inspect, and one in five while it starts."""
     rng, photos, inbox, log = random.Random(0), line_photos(), work / "inbox", work / "log.db"
-    watch, written, announced = command("watch", line_model(work), inbox, "--log", log, "--json"), {}, []
+    watch = command("watch", line_model(work), inbox, "--log", log, "--json")
+    written: dict[Path, bytes] = {}
+    announced: list[dict[str, Any]] = []
     inbox.mkdir()
     for run in range(count):
         for number in range(40):
             written[inbox / f"{run}-{number}.jpg"] = photo = rng.choice(photos)
             (inbox / f"{run}-{number}.jpg").write_bytes(photo)
         with subprocess.Popen(watch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0) as process:
+            assert process.stdout
             lines = [process.stdout.readline() for _ in range(rng.randint(1, 10) if run % 5 else 0)]
             time.sleep(rng.uniform(0, 0.12 if lines else 1.0))
             process.kill()
@@ -186,7 +191,7 @@ def drift(work: Path, parts: int = 10_000) -> Figures:
     dimmed = (np.arange(256) * 0.75 ** (1 / 2.2)).round().astype(np.uint8)
     events = []
     with pvedge.Inspector(line_model(work)) as inspector:
-        watch, verdicts = DriftWatch(inspector.manifest.baseline, print), Counter()
+        watch, verdicts = DriftMonitor(inspector.manifest.baseline, print), Counter[str]()
         steady = (jpeg(drawn(5000 + seed, None if seed % 20 else "chip")) for seed in range(parts))
         for result in inspector.inspect_many(steady):
             events += watch.observe(result.tablets)
@@ -251,7 +256,8 @@ def _idle_share(watch: tuple[object, ...], span_s: float = 120) -> float:
 
 
 def main() -> None:
-    runs = {run.__name__: run for run in (throughput, memory, kills, drift, scale)}
+    jobs: list[Callable[..., Figures]] = [throughput, memory, kills, drift, scale]
+    runs = {run.__name__: run for run in jobs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", choices=runs)
     parser.add_argument("--mqtt", help="a broker for the memory run to publish to")

@@ -1,4 +1,4 @@
-"""The whole way from photos to a report, on tablets that pvedge draws itself."""
+"""An end-to-end demo, from photos to a report, on tablets that pvedge draws itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -14,9 +14,9 @@ from pvedge.cli.output import counted, note, print_facts, print_json, print_tabl
 from pvedge.data.samples import SPLITS
 from pvedge.errors import PvedgeError
 from pvedge.evaluation import Evaluation, Run, tables
-from pvedge.evaluation.answer import Answer
+from pvedge.evaluation.metrics import CONFIDENCE
 from pvedge.evaluation.source import EVERY_SPLIT
-from pvedge.evaluation.tablets import CONFIDENCE
+from pvedge.evaluation.tables import ErrorSummary
 
 _NAMED_AT_MOST = 10
 
@@ -71,7 +71,7 @@ def evaluate(
         note(text)
     if choices["record"]:
         note(f"Recorded the evidence in {', '.join(map(str, models))}.")
-    try:  # A closed pipe must not lose the files, nor a full disk the figures.
+    try:  # Write and print both: a closed pipe must not cost the files, nor a full disk the figures.
         _write(result, report, predictions)
     finally:
         if as_json:
@@ -112,7 +112,7 @@ def _print(result: Evaluation) -> None:
 
 
 def _print_run(run: Run) -> None:
-    metrics, answer = run.metrics, Answer(run.metrics)
+    metrics, summary = run.metrics, ErrorSummary(run.metrics)
     counts, thresholds = metrics.counts, run.manifest.thresholds
     speed = f", {metrics.mean_ms:.1f} ms a photo" if metrics.mean_ms else ""
     print_facts(
@@ -124,10 +124,10 @@ def _print_run(run: Run) -> None:
         ]
     )
     click.echo()
-    for finding in (answer.escapes, answer.false_alarms):
-        click.echo(f"{click.style(str(finding), bold=True)} {finding.detail}".rstrip())
-    if answer.in_production:
-        click.echo(answer.in_production)
+    for error_rate in (summary.escapes, summary.false_alarms):
+        click.echo(f"{click.style(str(error_rate), bold=True)} {error_rate.detail}".rstrip())
+    if summary.in_production:
+        click.echo(summary.in_production)
     _print_table(tables.rates_table(metrics))
     for column in run.columns:
         _print_table(tables.breakdown_table(column, run.breakdown(column)))
@@ -135,7 +135,7 @@ def _print_run(run: Run) -> None:
     _print_table(tables.classes_table(run.classes))
     _print_photos("Retakes", [(each.sample.name, f"{each.cause}: {each.reason}") for each in run.retakes])
     _print_photos("Seen before, so left out", [(each.sample.name, str(each.seen)) for each in run.left_out])
-    _print_photos("Labels to check", [(each.observation.sample.name, str(each)) for each in run.suspects])
+    _print_photos("Labels to check", [(each.observation.sample.name, str(each)) for each in run.label_issues])
 
 
 def _print_table(table: tables.Table) -> None:

@@ -5,14 +5,14 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pvedge._internal.progress import track
 from pvedge.cli import options
 from pvedge.cli.output import coloured, counted, note, print_json, printable, writing_to_file
-from pvedge.imaging import Box, find_photos
+from pvedge.imaging import find_photos
 from pvedge.inspector import Inspector
 from pvedge.results.decision import WORST_FIRST, Verdict, worst
 from pvedge.results.result import Result, Tablet
@@ -34,14 +34,11 @@ if TYPE_CHECKING:
 def inspect(
     model: Path,
     photos: tuple[Path, ...],
-    cropped: bool,
-    region: Box | None,
-    expect: int | None,
     annotate: Path | None,
     backend: str,
     threads: int | None,
-    bit_depth: int | None,
     as_json: bool,
+    **choices: Any,
 ) -> None:
     """Give a verdict on each photo. A PHOTO may be a folder.
 
@@ -50,13 +47,13 @@ def inspect(
     paths = find_photos(photos)
     with Inspector(model, backend, threads=threads) as inspector:
         started = time.perf_counter()
-        results = inspector.inspect_many(
-            paths, cropped=cropped, region=region, expect=expect, bit_depth=bit_depth
-        )
+        results = inspector.inspect_many(paths, **choices)
         if annotate:
             from pvedge.results.annotation import saving_pictures
 
-            results = saving_pictures(results, paths, annotate, bit_depth=bit_depth, threads=threads)
+            results = saving_pictures(
+                results, paths, annotate, bit_depth=choices["bit_depth"], threads=threads
+            )
         counts = print_results(track(results, "Inspecting", len(paths), show=writing_to_file()), as_json)
         took = (
             f"{time.perf_counter() - started:.2f} s, {inspector.backend.name} on {inspector.backend.device}"

@@ -10,7 +10,7 @@ from pvedge.cli import options
 from pvedge.cli.output import counted, note, print_facts, print_json, printable
 from pvedge.cli.watch import RecordTable, short_time
 from pvedge.data.samples import some
-from pvedge.station.log import Decision, InspectionLog, Summary
+from pvedge.station.log import InspectionLog, LogSummary, ReviewDecision
 from pvedge.station.pictures import picture_folder
 from pvedge.station.records import Record
 
@@ -65,25 +65,27 @@ def log(
             print_facts(_facts(opened.summary(**selection)))
 
 
-def _print_decision(record_id: int, made: Decision, as_json: bool) -> None:
+def _print_decision(record_id: int, made: ReviewDecision, as_json: bool) -> None:
     if as_json:
         print_json({"id": record_id, **vars(made)})
     else:
-        click.echo(f"record {record_id}: {_told(made)}")
+        click.echo(f"record {record_id}: {_describe(made)}")
 
 
-def _told(made: Decision) -> str:
+def _describe(made: ReviewDecision) -> str:
     return printable(f"{made.decision}ed by {made.person}" + (f" ({made.note})" if made.note else ""))
 
 
-def _print_records(records: Iterable[tuple[Record, Decision | None]], path: Path, as_json: bool) -> None:
+def _print_records(
+    records: Iterable[tuple[Record, ReviewDecision | None]], path: Path, as_json: bool
+) -> None:
     table, count = RecordTable(), 0
     for record, made in records:
         count += 1
         if as_json:
             print_json(record.to_json() | {"decision": made and vars(made)})
         elif made:
-            table.print(record, f"  {_told(made)}")
+            table.print(record, f"  {_describe(made)}")
         elif record.verdict == "review" and record.picture:
             table.print(record, f"  see {printable(str(picture_folder(path) / record.picture))}")
         else:
@@ -91,7 +93,7 @@ def _print_records(records: Iterable[tuple[Record, Decision | None]], path: Path
     note(counted(count, "record"))
 
 
-def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
+def _facts(summary: LogSummary) -> Iterator[tuple[str, str]]:
     yield "parts", f"{summary.parts:,}, with {counted(summary.tablets, 'tablet')}"
     if summary.first and summary.last:
         yield "period", f"{short_time(summary.first)} to {short_time(summary.last)} UTC"
@@ -109,7 +111,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield event.kind, f"{short_time(event.time)}  {event.message}"
 
 
-def _verdict_facts(summary: Summary) -> Iterator[tuple[str, str]]:
+def _verdict_facts(summary: LogSummary) -> Iterator[tuple[str, str]]:
     width = len(f"{summary.parts:,}")
     reviews = ", ".join(f"{count:,} {word}" for word, count in summary.reviews.items() if count)
     for verdict, count in reversed(summary.counts.items()):

@@ -31,7 +31,7 @@ def writing_to_file() -> bool:
 
 
 def note(text: str) -> None:
-    """Tell the person something that is not a result."""
+    """Print a message that is not a result, to stderr."""
     # A progress bar stands in for sys.stderr to keep notes above it, and `err=True` would write past that.
     click.echo(printable(text), file=sys.stderr)
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,7 +11,7 @@ from pvedge._internal.files import check_writable
 from pvedge._internal.progress import track
 from pvedge.cli import options
 from pvedge.cli.output import coloured, counted, note, print_json, printable
-from pvedge.imaging import Box, find_photos
+from pvedge.imaging import find_photos
 from pvedge.results.result import Screening
 
 
@@ -22,13 +23,7 @@ from pvedge.results.result import Screening
 @options.threads
 @options.as_json
 def screen(
-    photos: tuple[Path, ...],
-    cropped: bool,
-    region: Box | None,
-    annotate: Path | None,
-    bit_depth: int | None,
-    threads: int | None,
-    as_json: bool,
+    photos: tuple[Path, ...], annotate: Path | None, threads: int | None, as_json: bool, **choices: Any
 ) -> None:
     """Mark the odd tablets out of a batch, with no model. A PHOTO may be a folder.
 
@@ -40,11 +35,9 @@ def screen(
     paths = find_photos(photos)
     if annotate:
         check_writable(annotate / "picture")
-    batch = teaching.screen(
-        paths, cropped=cropped, region=region, bit_depth=bit_depth, threads=threads, progress=True
-    )
+    batch = teaching.screen(paths, threads=threads, progress=True, **choices)
     if annotate:
-        saving = saving_pictures(batch, paths, annotate, bit_depth=bit_depth, threads=threads)
+        saving = saving_pictures(batch, paths, annotate, bit_depth=choices["bit_depth"], threads=threads)
         batch = list(track(saving, "Drawing", len(paths), show=True))
     rows = [row for photo in batch for row in _rows(photo)]
     if as_json:

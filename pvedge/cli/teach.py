@@ -31,7 +31,7 @@ def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **c
     """
     from pvedge import teaching
 
-    find_photos(good)  # A name that is wrong is an error here, and not a photo to leave out.
+    find_photos(good)  # A mistyped path is an error, not a photo to leave out.
     lesson = teaching.teach(good, output, defective=find_photos(defective), progress=True, **choices)
     for name, reason in lesson.left_out:
         note(f"Left out {name} ({reason})")

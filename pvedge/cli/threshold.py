@@ -11,7 +11,7 @@ from pvedge.cli import options
 from pvedge.cli.evaluate import confidence, split_choice
 from pvedge.cli.output import note, print_facts, print_json
 from pvedge.evaluation import choose_threshold
-from pvedge.evaluation.thresholding import Rethresholded
+from pvedge.evaluation.thresholding import ThresholdUpdate
 
 
 @click.command()
@@ -64,7 +64,7 @@ def threshold(models: tuple[Path, ...], data: Path, output: Path, as_json: bool,
     note("These photos now count as seen. Measure the model on others with `pvedge evaluate`.")
 
 
-def _facts(model: Rethresholded) -> Iterator[tuple[str, str]]:
+def _facts(model: ThresholdUpdate) -> Iterator[tuple[str, str]]:
     now, before = model.thresholds, model.before
     yield "model", model.output
     yield "threshold", f"{now.defective:g} (was {before.defective:.4g})"

@@ -2,8 +2,7 @@
 
 from pvedge.evaluation.api import evaluate
 from pvedge.evaluation.predictions import write_predictions
-from pvedge.evaluation.results import Evaluation
-from pvedge.evaluation.run import Run
+from pvedge.evaluation.results import Evaluation, Run
 from pvedge.evaluation.thresholding import ThresholdChoice, choose_threshold
 
 __all__ = ["Evaluation", "Run", "ThresholdChoice", "choose_threshold", "evaluate", "write_predictions"]

@@ -8,15 +8,13 @@ from pvedge.data import DatasetOptions, open_dataset
 from pvedge.data.loader import Loader
 from pvedge.data.samples import some
 from pvedge.errors import DatasetError, PvedgeError
-from pvedge.evaluation.classes import Naming
-from pvedge.evaluation.groups import check_columns, choose_columns
+from pvedge.evaluation.classes import ClassMapping
+from pvedge.evaluation.metrics import CONFIDENCE, check_confidence
 from pvedge.evaluation.observing import listed, observe, open_inspectors
 from pvedge.evaluation.recording import record_evidence
 from pvedge.evaluation.requirements import Requirement
-from pvedge.evaluation.results import Evaluation
-from pvedge.evaluation.run import Run
-from pvedge.evaluation.source import Data, names
-from pvedge.evaluation.tablets import CONFIDENCE, check_confidence
+from pvedge.evaluation.results import Evaluation, Run
+from pvedge.evaluation.source import DatasetSplit, check_columns, choose_columns, names
 from pvedge.imaging import Box
 from pvedge.locating.options import PhotoOptions
 
@@ -40,12 +38,37 @@ def evaluate(
     bit_depth: int | None = None,
     progress: bool = False,
 ) -> Evaluation:
-    """Measure each model file on each dataset, leaving out the photos that shaped it.
+    """Measure each model on each labelled dataset, leaving out the photos that the model has seen.
 
-    >>> evaluation = evaluate("aspirin.pvedge", "photos", require=["escape<=0.05"])  # doctest: +SKIP
-    >>> print(evaluation.runs[0].metrics["escape"], evaluation.passed)  # doctest: +SKIP
+    Args:
+        models: A model file, or several to compare in pairs.
+        data: A folder, a zip or a CSV; or several, to compare with the first.
+        split: "train", "val", "test" or "all". By default, the most held-out split, or all if there is none.
+        require: Limits that the tablets must prove, such as "escape<=0.05".
+        confidence: The level of each one-sided bound.
+        record: Store the evidence in the model files. Without it, no file changes.
+        by: CSV columns, "subfolder" or "label" to break the results down by.
+        min_confidence: In the results by class, a top probability under this is not classified.
+        cropped: Each photo is one tablet already.
+        region: A fixed box, (x0, y0, x1, y1), that holds one tablet.
+        normal: Further folder names or labels that mean good tablets.
+        defective: Further folder names or labels that mean defective tablets.
+        backend: What runs the models; `pvedge info` lists the choices.
+        threads: CPU threads. By default, every usable core.
+        bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
+        progress: Show a progress bar on stderr.
 
-    The keywords are the options of `pvedge evaluate`. No file changes, unless `record` is set.
+    Returns:
+        A run for each model and dataset. A requirement that is not proven makes `passed` false.
+
+    Raises:
+        DatasetError: A dataset cannot be read, lacks the split or a column, or has no unseen photo.
+        ModelError: A model cannot be loaded.
+        PvedgeError: The backend, a requirement or another option is wrong.
+
+    Example:
+        >>> evaluation = pvedge.evaluate("aspirin.pvedge", "photos", require=["escape<=0.05"])
+        >>> print(evaluation.runs[0].metrics["escape"], evaluation.passed)
     """
     paths, options = listed(models, "model"), DatasetOptions(names(normal), names(defective))
     loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
@@ -59,7 +82,7 @@ def evaluate(
     runs = []
     with ExitStack() as stack:
         datasets = [stack.enter_context(open_dataset(path, options)) for path in listed(data, "dataset")]
-        parts = [Data.take(dataset, options, split) for dataset in datasets]
+        parts = [DatasetSplit.take(dataset, options, split) for dataset in datasets]
         check_columns(names(by), [sample for _, samples in parts for sample in samples])
         inspectors = stack.enter_context(open_inspectors(paths, backend, threads))
         for part, samples in parts:
@@ -74,7 +97,7 @@ def evaluate(
                     loader=loader,
                     observations=observations,
                     columns=columns,
-                    naming=Naming.of(inspector.manifest, observations, min_confidence),
+                    class_mapping=ClassMapping.of(inspector.manifest, observations, min_confidence),
                     requirements=requirements,
                     confidence=confidence,
                 )

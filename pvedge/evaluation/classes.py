@@ -1,23 +1,25 @@
-"""The results by class: which class each photo is given, and how each class fares."""
+"""Results by class: predicted classes, the classification report, and labels that look wrong."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from pvedge.data import DEFECTIVE, NORMAL
 from pvedge.evaluation.observation import Observation, joined
-from pvedge.evaluation.statistics import Confusion, Counts, Estimate, macro_f1, wilson
+from pvedge.evaluation.statistics import ConfusionMatrix, Counts, Estimate, macro_f1, wilson
 from pvedge.model import Manifest
 
-_PRESENT = 0.5  # A multi-label output from which its kind of defect is named.
+_PRESENT = 0.5  # A multi-label output at or above this predicts its kind of defect.
 
 Labels = tuple[str, ...]
 
+MAX_LABEL_ISSUES = 20
+
 
 @dataclass(frozen=True)
-class Naming:
-    """The classes in which a model and a dataset can be compared."""
+class ClassMapping:
+    """Maps a dataset's labels and a model's outputs to the classes that they have in common."""
 
     kinds: Labels
     """The model's kinds of defect; empty unless the dataset names one of them too."""
@@ -25,7 +27,9 @@ class Naming:
     min_confidence: float
 
     @classmethod
-    def of(cls, manifest: Manifest, observations: Sequence[Observation], min_confidence: float) -> "Naming":
+    def of(
+        cls, manifest: Manifest, observations: Sequence[Observation], min_confidence: float
+    ) -> "ClassMapping":
         kinds = manifest.labels[1:]
         labelled = {label for each in observations for label in each.sample.labels} - {DEFECTIVE}
         multi_label = bool(manifest.network and manifest.network.multi_label)
@@ -73,17 +77,19 @@ class ClassResult:
 
 
 @dataclass(frozen=True)
-class Classes:
+class ClassificationReport:
     results: tuple[ClassResult, ...]
-    confusion: Confusion
-    """Several kinds on one tablet are a row or a column of their own."""
+    confusion: ConfusionMatrix
+    """Each combination of kinds on one tablet has its own row and column."""
 
     @classmethod
-    def of(cls, observations: Sequence[Observation], naming: Naming, manifest: Manifest) -> "Classes":
-        actual = [naming.actual(each.sample.labels) for each in observations]
-        predicted = [naming.predicted(each) for each in observations]
+    def of(
+        cls, observations: Sequence[Observation], class_mapping: ClassMapping, manifest: Manifest
+    ) -> "ClassificationReport":
+        actual = [class_mapping.actual(each.sample.labels) for each in observations]
+        predicted = [class_mapping.predicted(each) for each in observations]
         learnt = (image for image in manifest.seen if image.role in ("trained", "taught"))
-        trained_on = Counter(label for image in learnt for label in naming.actual(image.labels))
+        trained_on = Counter(label for image in learnt for label in class_mapping.actual(image.labels))
 
         def result(label: str) -> ClassResult:
             counts = Counts.of([label in each for each in predicted], [label in each for each in actual])
@@ -92,13 +98,15 @@ class Classes:
             )
             return ClassResult(label, trained_on[label], counts, wilson(unclassified, counts.positives))
 
-        occurring = {*actual, *predicted, *((kind,) for kind in naming.kinds or (DEFECTIVE,))} - {
+        occurring = {*actual, *predicted, *((kind,) for kind in class_mapping.kinds or (DEFECTIVE,))} - {
             (),
             (NORMAL,),
         }
         labels = (NORMAL, *sorted({label for each in occurring for label in each}))
         names = (NORMAL, *map(joined, sorted(occurring, key=lambda each: (len(each), each))))
-        confusion = Confusion.of(names, map(joined, actual), (joined(each) or None for each in predicted))
+        confusion = ConfusionMatrix.of(
+            names, map(joined, actual), (joined(each) or None for each in predicted)
+        )
         return cls(tuple(map(result, labels)), confusion)
 
     @property
@@ -108,3 +116,44 @@ class Classes:
     def to_json(self) -> dict[str, Any]:
         classes = [each.to_json() for each in self.results]
         return {"classes": classes, "macro_f1": self.macro_f1, "confusion": asdict(self.confusion)}
+
+
+@dataclass(frozen=True)
+class LabelIssue:
+    observation: Observation
+    suggested: str
+    margin: float
+    """0 at the decision boundary, 1 when the model is certain of the other class."""
+
+    def __str__(self) -> str:
+        return (
+            f"labelled {self.observation.label}, looks {self.suggested} (score {self.observation.score:.3f})"
+        )
+
+
+def find_label_issues(
+    observations: Sequence[Observation], class_mapping: ClassMapping, threshold: float
+) -> list[LabelIssue]:
+    """The labels that the model contradicts most confidently, worst first; no retakes or reviews."""
+    class_mapping = replace(class_mapping, min_confidence=0.0)
+    found = [
+        LabelIssue(each, joined(class_mapping.predicted(each)), margin)
+        for each in observations
+        if each.verdict in ("normal", "defective") and (margin := _margin(each, class_mapping, threshold)) > 0
+    ]
+    return sorted(found, key=lambda each: -each.margin)[:MAX_LABEL_ISSUES]
+
+
+def _margin(observation: Observation, class_mapping: ClassMapping, threshold: float) -> float:
+    assert observation.tablet is not None and observation.score is not None
+    score, sample = observation.score, observation.sample
+    if observation.verdict == "normal":
+        return (threshold - score) / threshold if sample.defective else 0.0
+    if not sample.defective:
+        return (score - threshold) / (1 - threshold) if threshold < 1 else 1.0
+    if not set(sample.labels) <= set(class_mapping.kinds):
+        return 0.0
+    probabilities = observation.tablet.probabilities or {}
+    return max(map(probabilities.__getitem__, class_mapping.kinds)) - max(
+        map(probabilities.__getitem__, sample.labels)
+    )

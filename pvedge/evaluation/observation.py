@@ -14,12 +14,12 @@ from pvedge.results.result import Tablet
 
 
 @dataclass(frozen=True)
-class Seen:
-    """How a photo shaped the model."""
+class SeenMatch:
+    """How a photo was already used to make the model. Counting it would be data leakage."""
 
     role: str
     copy: bool
-    """Recognised by its looks: the file was resaved or resized."""
+    """Matched by perceptual hash: the file was resaved or resized."""
     same_tablet: bool = False
     """The photo is new, but the dataset gives it the tablet of one that is not."""
 
@@ -48,7 +48,7 @@ class Observation:
     all_judged: bool = False
     """There is a tablet, and none needs a retake."""
     elapsed_ms: float = 0.0
-    seen: Seen | None = None
+    seen: SeenMatch | None = None
     thumbnail: bytes | None = field(default=None, repr=False)
     """Kept for a large photo, which a report would take long to decode again."""
 

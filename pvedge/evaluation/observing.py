@@ -1,24 +1,35 @@
-"""Passing labelled photos through the public runtime."""
+"""Running models on labelled photos, and marking the photos that a model has already seen."""
 
+import io
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 
+from PIL import Image
+
 from pvedge._internal.files import StrPath
-from pvedge.data import Sample
+from pvedge.data import NORMAL, Sample
 from pvedge.data.loader import LoadedPhoto, Loader
+from pvedge.data.tablets import is_guessed
 from pvedge.errors import PvedgeError
-from pvedge.evaluation.observation import Observation
-from pvedge.evaluation.seen import mark_seen
-from pvedge.evaluation.thumbnail import thumbnail
-from pvedge.imaging import Photo
+from pvedge.evaluation.observation import Observation, SeenMatch
+from pvedge.imaging import Photo, Size
+from pvedge.imaging.fingerprint import find_copies
 from pvedge.inspector import Inspector
 from pvedge.locating.options import PhotoOptions
-from pvedge.results.result import Result
+from pvedge.model import SeenImage
+from pvedge.results.result import Result, Tablet
 
 _LARGE_PIXELS = 3_000_000  # From here a thumbnail costs about a tenth of decoding the photo.
+
+FITTED = ("trained", "taught", "calibrated")
+"""The roles of photos that went into the graph. The others only chose an epoch or a threshold."""
+
+_SIDE_PX = 288
 
 
 def listed(paths: StrPath | Sequence[StrPath], what: str) -> list[str]:
@@ -41,7 +52,7 @@ def observe(
     """For each inspector, an observation of every sample. A photo is decoded once for all of them."""
     by_photo = list(loader.map(partial(_observe, inspectors, loader.options), samples, "Inspecting"))
     return [
-        mark_seen([each[index] for each in by_photo], inspector.manifest.seen)
+        _mark_seen([each[index] for each in by_photo], inspector.manifest.seen)
         for index, inspector in enumerate(inspectors)
     ]
 
@@ -79,3 +90,65 @@ def _observation(sample: Sample, loaded: LoadedPhoto, result: Result) -> Observa
         all_judged=0 < len(judged) == len(result.tablets),
         elapsed_ms=loaded.read_ms + result.elapsed_ms,
     )
+
+
+def _mark_seen(observations: Sequence[Observation], known: Sequence[SeenImage]) -> tuple[Observation, ...]:
+    """`observations`, with `seen` set on each photo that is one of `known`, a copy, or of the same tablet."""
+    by_hash = defaultdict(list)
+    for image in known:
+        by_hash[image.sha256].append(image)
+    readable = [each for each in observations if each.readable]
+    copies = find_copies([each.fingerprint for each in readable], [image.fingerprint for image in known])
+    marked = {}
+    for each, indices in zip(readable, copies, strict=True):
+        matches = [SeenMatch(image.role, copy=False) for image in by_hash.get(each.sha256, ())]
+        matches += [
+            SeenMatch(known[index].role, copy=True) for index in indices if _agree(known[index], each)
+        ]
+        if matches:
+            marked[each] = min(matches, key=_is_unfitted)
+    marked = _of_seen_tablets(readable, marked) | marked
+    return tuple(replace(each, seen=marked.get(each)) for each in observations)
+
+
+def _is_unfitted(seen: SeenMatch) -> bool:
+    return seen.role not in FITTED
+
+
+def _of_seen_tablets(
+    observations: Sequence[Observation], marked: Mapping[Observation, SeenMatch]
+) -> dict[Observation, SeenMatch]:
+    """The photos of tablets in `marked`. Only a CSV's tablet column counts: a folder may be a whole lot."""
+    tablets = defaultdict(list)
+    for each, seen in marked.items():
+        if each.sample.tablet and not is_guessed(each.sample.tablet):
+            tablets[each.sample.tablet, each.sample.defective].append(seen)
+    first = {tablet: min(roles, key=_is_unfitted).role for tablet, roles in tablets.items()}
+    return {
+        each: SeenMatch(role, copy=False, same_tablet=True)
+        for each in observations
+        if (role := first.get((each.sample.tablet or "", each.sample.defective)))
+    }
+
+
+def _agree(image: SeenImage, observation: Observation) -> bool:
+    # A look-alike of the other class may differ by a defect too small for a fingerprint. Leaving it out
+    # would drop the hardest cases from the metrics.
+    return not image.labels or (image.labels != (NORMAL,)) == observation.sample.defective
+
+
+def thumbnail(photo: Photo, tablet: Tablet | None) -> bytes:
+    """A JPEG of the part that was scored, or without a tablet of the whole photo."""
+    if tablet is None:
+        pixels = photo.overview(_fitted(photo.width, photo.height))
+    else:
+        pixels = photo.sample(tablet.window, _fitted(tablet.window.width, tablet.window.height))
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "jpeg")
+    return file.getvalue()
+
+
+def _fitted(width: float, height: float) -> Size:
+    """A size of constant area, so that a long tablet shows as much detail as a round one."""
+    scale = min(_SIDE_PX / math.sqrt(width * height), 2 * _SIDE_PX / max(width, height))
+    return max(round(width * scale), 1), max(round(height * scale), 1)

@@ -15,7 +15,7 @@ from pvedge.model import PAPER_THRESHOLDS, Thresholds
 
 PAPER_GRID = (0.30, 0.35, 0.40, 0.45, 0.50)
 FINE_GRID = tuple(step / 200 for step in range(1, 200))
-_CLEARANCE = 0.002  # Above the good tablet that sets a threshold, when nothing else limits it.
+_CLEARANCE = 0.002  # The margin above the good tablet's score that sets a threshold, at most.
 
 Scored = tuple[NDArray[np.float64], NDArray[np.bool_]]
 
@@ -25,7 +25,7 @@ class UnprovenError(Exception):
 
 
 def best_f2(models: Sequence[Scored], grid: Sequence[float]) -> tuple[float, float]:
-    """The threshold with the best mean F2 over the models, and that F2. Of equals, the middle one."""
+    """The threshold with the best mean F2 over the models, and that F2. Ties go to the middle one."""
     f2 = {at: fmean(Counts.of(ranks >= at, truth).f_score(2) for ranks, truth in models) for at in grid}
     best = max(f2.values())
     if not best:
@@ -36,7 +36,7 @@ def best_f2(models: Sequence[Scored], grid: Sequence[float]) -> tuple[float, flo
 
 
 def band_start(before: Thresholds, threshold: float) -> float:
-    """Where the review band starts under a new `threshold`: it keeps its share."""
+    """Where the review band starts under a new `threshold`: at the same ratio to it as before."""
     if threshold == before.defective:
         return before.review
     band = before if before.defective else PAPER_THRESHOLDS

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pvedge._internal.files import StrPath
 from pvedge._internal.spreadsheet import Cell, write_csv
 from pvedge.evaluation.observation import joined
-from pvedge.evaluation.results import Evaluation
-from pvedge.evaluation.run import Run
+from pvedge.evaluation.results import Evaluation, Run
 
 _HEADER = (
     "model",
@@ -24,7 +23,18 @@ _HEADER = (
 
 
 def write_predictions(evaluation: Evaluation, path: StrPath) -> None:
-    """Write one row for each model and photo, seen or not."""
+    """Write a CSV with one row for each model and photo, including the photos that a model has seen.
+
+    Args:
+        evaluation: What `evaluate` returned.
+        path: The file to write.
+
+    Raises:
+        PvedgeError: The file cannot be written.
+
+    Example:
+        >>> pvedge.write_predictions(pvedge.evaluate("aspirin.pvedge", "photos"), "predictions.csv")
+    """
     labels = list(dict.fromkeys(label for run in evaluation.runs for label in run.manifest.labels))
     samples = (each.sample for run in evaluation.runs for each in run.observations)
     columns = list(dict.fromkeys(column for sample in samples for column in sample.groups))
@@ -40,7 +50,7 @@ def _rows(run: Run, labels: list[str], columns: list[str]) -> Iterator[list[Cell
         yield [
             *(run.model, run.data.path, each.sample.name, each.label, each.verdict, each.score),
             *(
-                joined(run.naming.predicted(each)),
+                joined(run.class_mapping.predicted(each)),
                 each.tablets,
                 each.reason,
                 str(each.seen or ""),

@@ -1,4 +1,4 @@
-"""Writing into a model file what was found out about it."""
+"""Storing the results of an evaluation in the model file, as its evidence."""
 
 import dataclasses
 import hashlib
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 from pvedge.errors import ModelError
-from pvedge.evaluation.run import Run
+from pvedge.evaluation.results import Run
 from pvedge.evaluation.statistics import Estimate
 from pvedge.model import Model, library_versions, load_model, save_model
 from pvedge.model.evidence import Evidence

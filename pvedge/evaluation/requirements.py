@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 
 from pvedge.errors import PvedgeError
-from pvedge.evaluation.metrics import BY_VERDICT, TITLES, Metrics
+from pvedge.evaluation.metrics import BY_VERDICT, TITLES, Metrics, TabletGroups, prove
 from pvedge.evaluation.statistics import more_needed
-from pvedge.evaluation.tablets import Tablets, prove
 
 _FORM = re.compile(r"\s*([a-z][a-z12_ -]*?)\s*([<>])=?\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*")
 _LOWER_IS_BETTER = (*BY_VERDICT, "false_reject")
@@ -15,7 +14,7 @@ _INTERVAL_CONFIDENCE = 0.975  # Of one end of a two-sided 95% interval.
 
 
 @dataclass(frozen=True)
-class Check:
+class RequirementCheck:
     """A requirement, and what the tablets prove."""
 
     requirement: str
@@ -35,7 +34,8 @@ class Requirement:
 
     @classmethod
     def parse(cls, text: str, confidence: float) -> "Requirement":
-        """
+        """Read a requirement as a user writes it.
+
         >>> str(Requirement.parse("False-reject <= 2%", 0.95))
         'false_reject<=0.02'
         """
@@ -57,12 +57,12 @@ class Requirement:
     def __str__(self) -> str:
         return f"{self.metric}{self._sign}={self.limit:g}"
 
-    def check(self, tablets: Tablets, threshold: float) -> Check:
+    def check(self, tablets: TabletGroups, threshold: float) -> RequirementCheck:
         metrics = Metrics(tablets.worst, threshold)
         if self.metric in _NOT_SHARES:
             estimate = metrics[self.metric]
             words = f"{len(tablets.photos):,} tablets give {estimate}"
-            return Check(str(self), estimate.low >= self.limit, estimate.low, words)
+            return RequirementCheck(str(self), estimate.low >= self.limit, estimate.low, words)
 
         errors, total = self._errors(metrics, tablets)
         at_most = prove(errors, total, self.confidence).at_most
@@ -76,13 +76,13 @@ class Requirement:
         )
         if more := more_needed(total - errors, total, target, self.confidence):
             words += f"; it takes {more:,} more, with no further error"
-        return Check(str(self), not more, bound, words)
+        return RequirementCheck(str(self), not more, bound, words)
 
     @property
     def _sign(self) -> str:
         return "<" if self.metric in _LOWER_IS_BETTER else ">"
 
-    def _errors(self, metrics: Metrics, tablets: Tablets) -> tuple[int, int]:
+    def _errors(self, metrics: Metrics, tablets: TabletGroups) -> tuple[int, int]:
         if self.metric in ("escape", "false_alarm"):
             proof = (tablets.escapes if self.metric == "escape" else tablets.false_alarms)(self.confidence)
             return proof.errors, proof.tablets

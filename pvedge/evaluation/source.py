@@ -1,15 +1,20 @@
-"""A dataset, and the part of it that is inspected."""
+"""The split of a dataset that is evaluated, and the columns by which its results are broken down."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pvedge.data import Dataset, DatasetOptions, Sample
 from pvedge.data.samples import SPLITS, some
 from pvedge.errors import DatasetError
+from pvedge.evaluation.observation import joined
 
 EVERY_SPLIT = "all"
+
+LABEL = "label"
+_MOST_VALUES = 50  # A column with more holds ids or remarks, and is shown only when asked for.
 
 
 def names(given: Sequence[str]) -> tuple[str, ...]:
@@ -18,8 +23,8 @@ def names(given: Sequence[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Data:
-    """Enough to name the photos, and to open them again for a report."""
+class DatasetSplit:
+    """The split of a dataset that a run used: enough to name its photos, and to reopen them for a report."""
 
     path: str
     options: DatasetOptions
@@ -29,7 +34,7 @@ class Data:
     @classmethod
     def take(
         cls, dataset: Dataset, options: DatasetOptions, split: str | None
-    ) -> tuple["Data", tuple[Sample, ...]]:
+    ) -> tuple["DatasetSplit", tuple[Sample, ...]]:
         """The photos of `split`: by default the most held-out one, and all when there are no splits."""
         if split not in (None, EVERY_SPLIT, *SPLITS):
             raise DatasetError(f"there is no split {split!r}: choose {', '.join(SPLITS)} or {EVERY_SPLIT}")
@@ -49,7 +54,7 @@ class Data:
 
     @property
     def short_name(self) -> str:
-        """Without the folders above it, and fit to store whatever bytes the name holds."""
+        """The dataset's base name and split, as valid UTF-8."""
         return self._with_split(Path(self.path).resolve().name).encode(errors="replace").decode()
 
     def relative(self, sample: Sample) -> str:
@@ -61,3 +66,41 @@ class Data:
 
     def _with_split(self, name: str) -> str:
         return f"{name} ({self.split})" if self.split else name
+
+
+def groups_of(sample: Sample) -> Mapping[str, str]:
+    return {LABEL: joined(sample.labels), **sample.groups}
+
+
+def check_columns(asked: Sequence[str], samples: Sequence[Sample]) -> None:
+    known = list(_values(samples))
+    if unknown := [name for name in asked if name.casefold() not in map(str.casefold, known)]:
+        raise DatasetError(
+            f"the data has no column {unknown[0]!r} to break down by: choose {', '.join(known)}"
+        )
+
+
+def choose_columns(asked: Sequence[str], samples: Sequence[Sample]) -> tuple[str, ...]:
+    """The columns `asked` for, and those that tell more than whether a photo is defective."""
+    wanted = {name.casefold() for name in asked}
+    told = [_partition([sample.defective for sample in samples])]
+    chosen = []
+    for name, values in _values(samples).items():
+        partition = _partition(values)
+        if name.casefold() in wanted or (1 < len(set(values)) <= _MOST_VALUES and partition not in told):
+            chosen.append(name)
+            told.append(partition)
+    return tuple(chosen)
+
+
+def _values(samples: Sequence[Sample]) -> dict[str, list[str]]:
+    columns: defaultdict[str, list[str]] = defaultdict(lambda: [""] * len(samples))
+    for index, sample in enumerate(samples):
+        for name, value in groups_of(sample).items():
+            columns[name][index] = value
+    return columns
+
+
+def _partition(values: Sequence[object]) -> list[int]:
+    numbers: dict[object, int] = {}
+    return [numbers.setdefault(value, len(numbers)) for value in values]

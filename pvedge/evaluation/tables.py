@@ -1,14 +1,95 @@
-"""The tables that the terminal and the report both show, as text."""
+"""The summary and the tables that the terminal and the report both show, as text."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from pvedge.evaluation.classes import Classes
+from pvedge.evaluation.classes import ClassificationReport
 from pvedge.evaluation.metrics import AT_THRESHOLD, BY_VERDICT, TITLES, Metrics
-from pvedge.evaluation.results import DROPS, Evaluation, Pair
+from pvedge.evaluation.results import DROPS, Evaluation, ModelPair
 from pvedge.evaluation.statistics import Counts, Estimate
+from pvedge.model.evidence import Tally
+
+LOT_SIZE = 10_000
+DEFECT_RATE = 0.01
+_STRAY_SHARE = 0.1  # Of photos with a second tablet, or something like one, in view.
 
 _PAPER = "The paper's metrics, at the threshold"
+
+
+@dataclass(frozen=True)
+class ErrorRate:
+    """Escapes or false alarms, as a sentence and a rate."""
+
+    headline: str
+    rate: Estimate
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.headline}." if self.rate.value is None else f"{self.headline}, or {self.rate}."
+
+
+@dataclass(frozen=True)
+class ErrorSummary:
+    """A run's escapes and false alarms in plain words, and what they would come to in production."""
+
+    metrics: Metrics
+
+    @property
+    def escapes(self) -> ErrorRate:
+        metrics, tally = self.metrics, self.metrics.defective_photos
+        if not tally.total:
+            return ErrorRate("No photo is defective, so nothing is known about escapes", metrics.escape)
+        share = f"{metrics.escape_count:,} of {tally.total:,} defective {self._noun}"
+        return ErrorRate(f"Escapes: {share} came out normal", metrics.escape, _not_normal("Caught", tally))
+
+    @property
+    def false_alarms(self) -> ErrorRate:
+        metrics, tally = self.metrics, self.metrics.normal_photos
+        if not tally.total:
+            return ErrorRate("No photo is good, so nothing is known about false alarms", metrics.false_alarm)
+        share = f"{metrics.false_alarm_count:,} of {tally.total:,} good {self._noun}"
+        headline = f"False alarms: {share} did not come out normal"
+        return ErrorRate(headline, metrics.false_alarm, _not_normal("Stopped", tally))
+
+    @property
+    def in_production(self) -> str:
+        escape, false_alarm = self.metrics.escape, self.metrics.false_alarm
+        if escape.value is None or false_alarm.value is None:
+            return ""
+        defects, good = LOT_SIZE * DEFECT_RATE, LOT_SIZE * (1 - DEFECT_RATE)
+        text = (
+            f"If {DEFECT_RATE:.0%} of {LOT_SIZE:,} {self._noun} are defective, "
+            f"expect {_about(escape, defects)} of those {defects:.0f} to escape, "
+            f"and {_about(false_alarm, good)} false alarms."
+        )
+        caught, alarms = defects * (1 - escape.value), good * false_alarm.value
+        if caught and alarms:
+            text += f" About {caught / (caught + alarms):.0%} of what is stopped would be defective."
+        return text
+
+    @cached_property
+    def _noun(self) -> str:
+        """The noun for what is counted: "tablets", unless there are trays or several photos of a tablet."""
+        photos = self.metrics.observations
+        named = [each.sample.tablet for each in photos if each.sample.tablet]
+        trays = sum(each.tablets > 1 for each in photos) > _STRAY_SHARE * len(photos)
+        return "photos" if trays or len(set(named)) < len(named) else "tablets"
+
+
+def _not_normal(lead: str, tally: Tally) -> str:
+    counts = {"defective": tally.defective, "review": tally.review, "retake": tally.retake}
+    verdicts = ", ".join(f"{count:,} as {verdict}" for verdict, count in counts.items() if count)
+    return verdicts and f"{lead}: {verdicts}."
+
+
+def _about(rate: Estimate, count: float) -> str:
+    assert rate.value is not None
+    most = math.ceil(count * rate.high)  # Rounding could promise "up to 0".
+    if not rate.value:
+        return f"up to {most:,}"
+    return f"about {count * rate.value:,.0f} ({count * rate.low:,.0f} to {most:,})"
 
 
 @dataclass(frozen=True)
@@ -38,7 +119,7 @@ def paper_counts(counts: Counts, threshold: float) -> str:
     return f"{_PAPER} (score >= {threshold:.4g}; a retake is an error): {cells}."
 
 
-def classes_table(classes: Classes) -> Table:
+def classes_table(classes: ClassificationReport) -> Table:
     rows = [
         [
             each.label,
@@ -135,7 +216,7 @@ def _fallen(value: float | None, drop: float | None) -> str:
     return percent(value) + ("" if drop is None else f" ({100 * drop:.1f})")
 
 
-def _pair_row(pair: Pair) -> list[str]:
+def _pair_row(pair: ModelPair) -> list[str]:
     test, gap = pair.comparison, pair.comparison.f1_difference
     points = (
         "-"

@@ -1,1 +1,1 @@
-"""An inspection station that runs for weeks: its sources, its log and its outputs."""
+"""A long-running inspection station: its sources, its log and its outputs."""

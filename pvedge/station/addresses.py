@@ -1,4 +1,4 @@
-"""Addresses as they may be shown and logged."""
+"""Removing credentials from URLs before they are shown or logged."""
 
 import re
 
@@ -7,7 +7,7 @@ _HOST_AND_PATH = re.compile(r"[\w.\-]*(\[[0-9a-fA-F:]+\])?(:\d+(?![^/?]))?(/[\w.
 
 
 def without_credentials(address: str) -> str:
-    """Cameras take passwords before the host, in the query and in the path, and few people escape them."""
+    """`address`, safe to log. A camera's unescaped password may be before the host, in query or path."""
     scheme = match[0] if (match := _SCHEME.match(address)) else ""
     before, _, rest = address[len(scheme) :].rpartition("@")
     # After a `=`, the last `@` may be in the middle of a password.

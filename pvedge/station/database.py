@@ -29,7 +29,7 @@ _JSON_COLUMNS: dict[str, msgspec.json.Decoder[Any]] = {
 
 @contextmanager
 def log_errors(path: StrPath, action: str) -> Iterator[None]:
-    """SQLite's failures as one line."""
+    """Turn SQLite's exceptions into a one-line `LogError`."""
     try:
         yield
     except sqlite3.OperationalError as error:
@@ -44,7 +44,7 @@ def log_errors(path: StrPath, action: str) -> Iterator[None]:
 
 
 def log_files(path: StrPath) -> list[str]:
-    """The log, and the files that lie beside it while it is in use."""
+    """The log, with its WAL, shared-memory and lock files."""
     return [os.path.realpath(path) + ending for ending in ("", "-wal", "-shm", ".lock")]
 
 
@@ -60,8 +60,8 @@ def open_log(path: StrPath) -> sqlite3.Connection:
 
 
 @contextmanager
-def claimed_log(path: StrPath) -> Iterator[None]:
-    """Make the log or bring it up to date, and keep other stations out of it."""
+def locked_log(path: StrPath) -> Iterator[None]:
+    """Create or migrate the log, and lock other stations out of it."""
     check_writable(path)
     _is_blank(path)  # Another program's file gets no lock beside it.
     Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -81,14 +81,14 @@ def claimed_log(path: StrPath) -> Iterator[None]:
 
 @contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    """Committed whole, or not at all."""
+    """A write transaction, rolled back on an exception."""
     connection.execute("BEGIN IMMEDIATE")
     with connection:
         yield
 
 
 def storable(value: Any) -> Any:
-    """A file's name need not be UTF-8, and a barcode may hold a NUL. SQLite's text takes neither."""
+    """Escape what SQLite's text cannot hold: a file name that is not UTF-8, or a NUL in a barcode."""
     if not isinstance(value, str):
         return value
     return value.replace("\0", r"\x00").encode(errors="backslashreplace").decode()
@@ -107,7 +107,7 @@ def record_row(record: Record) -> dict[str, Any]:
 
 
 def row_record(row: Sequence[Any]) -> Record:
-    """From a row that starts with `RECORD_COLUMNS`."""
+    """The record in a row that starts with `RECORD_COLUMNS`."""
     values = dict(zip(RECORD_COLUMNS, row, strict=False))
     for name, decoder in _JSON_COLUMNS.items():
         values[name] = decoder.decode(values[name])
@@ -116,7 +116,7 @@ def row_record(row: Sequence[Any]) -> Record:
 
 def _connect(path: StrPath, mode: str) -> sqlite3.Connection:
     file = Path(os.path.realpath(path))
-    # To read a WAL database SQLite makes files beside it. With no journal there, the file alone is whole.
+    # SQLite creates files to read a WAL database. A read-only log without a WAL is complete as it is.
     if not (Path(f"{file}-wal").exists() or (os.access(file, os.W_OK) and os.access(file.parent, os.W_OK))):
         mode = "ro&immutable=1"
     address = f"{file.as_uri()}?mode={mode}"
@@ -134,7 +134,7 @@ def _is_blank(path: StrPath) -> bool:
     """Whether there is nothing at `path` yet. Raises unless it is that, or a log that this pvedge reads."""
     if not Path(path).exists():
         return True
-    # A writer would fold a left-over journal into the file; a reader would leave a new one beside it.
+    # Leave the file untouched: "rw" would checkpoint an existing WAL, and "ro" would leave a new one.
     mode = "ro" if Path(f"{os.path.realpath(path)}-wal").exists() else "rw"
     with log_errors(path, "open"), closing(_connect(path, mode)) as connection:
         application, version, tables = connection.execute(
@@ -153,7 +153,7 @@ def _is_blank(path: StrPath) -> bool:
 
 
 def _migrate(path: StrPath) -> None:
-    """In one commit, so that a failure leaves the log as it was."""
+    """Apply the missing schema steps in one transaction, so that a failure leaves the log as it was."""
     with suppress(FileExistsError):  # SQLite gives the journal the same permissions.
         Path(os.path.realpath(path)).touch(0o600, exist_ok=False)
     action = "make" if _is_blank(path) else "upgrade"
@@ -164,7 +164,7 @@ def _migrate(path: StrPath) -> None:
             for number in range(version + 1, SCHEMA_VERSION + 1)
         ]
         if steps:
-            marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION};"
+            pragmas = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION};"
             connection.executescript(
-                f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {''.join(steps)} {marks} COMMIT;"
+                f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {''.join(steps)} {pragmas} COMMIT;"
             )

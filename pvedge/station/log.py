@@ -2,9 +2,10 @@
 
 import getpass
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from itertools import chain
 from typing import Any, Literal
 
@@ -22,7 +23,6 @@ from pvedge.station.database import (
     transaction,
 )
 from pvedge.station.records import Event, Record, timestamp
-from pvedge.station.selection import Selection
 
 _WITH_DECISIONS = """inspections LEFT JOIN decisions ON verdict = 'review' AND decisions.id =
     (SELECT max(id) FROM decisions WHERE inspection_id = inspections.id)"""
@@ -40,10 +40,21 @@ _CSV_COLUMNS = {
 
 Moment = datetime | str | None
 
+_AGE = re.compile(r"(\d+(?:\.\d+)?) ?([smhdw])")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_CONDITIONS = {"since": "time >= :since", "until": "time < :until", "lot": "lot = :lot"}
+
 
 @dataclass(frozen=True)
-class Decision:
-    """What a person made of a `review`. The record itself stays as it was."""
+class ReviewDecision:
+    """A person's decision on a `review`. The record itself stays as it was.
+
+    Attributes:
+        decision: "accept" or "reject".
+        person: Who decided. The name is not authenticated.
+        time: UTC, in ISO 8601.
+        note: Why.
+    """
 
     decision: Literal["accept", "reject"]
     person: str
@@ -52,60 +63,134 @@ class Decision:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
-    """A period or a lot, in numbers."""
+class LogSummary:
+    """The counts of a period or a lot.
+
+    Attributes:
+        parts: The number of records.
+        first: The time of the earliest; None if there is none.
+        last: The time of the latest.
+        counts: Parts by verdict.
+        causes: Parts that are not normal by cause, the commonest first. Records from schema 1 have none.
+        tablets: The number of tablets in all parts.
+        skipped: Live frames that were never inspected.
+        reviews: How many are `accepted`, `rejected` and `undecided`.
+        lots: The lots that occur.
+        model_digests: The models that were used.
+        events: All but starts and stops, oldest first.
+    """
 
     parts: int
     first: str | None
     last: str | None
     counts: dict[Verdict, int]
     causes: dict[Cause, int]
-    """Of the parts that are not normal, the commonest first. Records from schema 1 have none."""
     tablets: int
     skipped: int
-    """Live frames that were never inspected."""
     reviews: dict[str, int]
-    """How many are `accepted`, `rejected` and `undecided`."""
     lots: tuple[str, ...]
     model_digests: tuple[str, ...]
     events: tuple[Event, ...]
-    """All but starts and stops, oldest first."""
 
     def to_json(self) -> dict[str, Any]:
-        """The summary as `--json` prints it."""
+        """Convert the summary to plain data.
+
+        Returns:
+            What `pvedge log --json` prints.
+
+        Example:
+            >>> print(json.dumps(log.summary().to_json()))
+        """
         return vars(self) | {"events": [vars(event) for event in self.events]}
 
 
+@dataclass(frozen=True)
+class _Filter:
+    """A period or a lot, as an SQL condition and its parameters."""
+
+    values: dict[str, str]
+
+    @classmethod
+    def of(cls, since: Moment, until: Moment, lot: str | None) -> "_Filter":
+        moments = {"since": since, "until": until}
+        values = {name: _timestamp(each) for name, each in moments.items() if each is not None}
+        if len(values) == 2 and values["since"] >= values["until"]:
+            raise PvedgeError(f"no time lies from {values['since']} to {values['until']}: give a later end")
+        return cls(values if lot is None else values | {"lot": storable(lot)})
+
+    def sql(self, table: str) -> str:
+        """The condition on a table that has a `time` and a `lot`."""
+        return " AND ".join(f"{table}.{_CONDITIONS[name]}" for name in self.values) or "1"
+
+
 class InspectionLog:
-    """A log, which a station may be writing at the same time.
+    """Reads a station's log, and adds decisions to it. The station may be running.
 
-    >>> with InspectionLog("line.db") as log:  # doctest: +SKIP
-    ...     log.summary(lot="L42").counts["defective"]
+    Args:
+        path: The log that a `Station` or `pvedge watch` wrote.
 
-    `since` and `until` are datetimes, ISO dates or times (UTC by default), or ages such as "8h".
-    `until` is the first moment that is left out.
+    Raises:
+        LogError: The file is missing, damaged, from a newer pvedge, or not a pvedge log.
+
+    Example:
+        >>> with pvedge.InspectionLog("line.db") as log:
+        ...     print(log.summary(lot="L42").counts["defective"])
     """
 
     def __init__(self, path: StrPath) -> None:
         self.path = path
         self._connection = open_log(path)
 
-    def summary(self, *, since: Moment = None, until: Moment = None, lot: str | None = None) -> Summary:
-        """Counts, as of one moment."""
-        selection = Selection.of(since, until, lot)
+    def summary(self, *, since: Moment = None, until: Moment = None, lot: str | None = None) -> LogSummary:
+        """Count the records and events of a period or a lot.
+
+        Args:
+            since: The start: a datetime, an ISO date or time (UTC by default), or an age such as "8h".
+            until: The first moment that is left out, in the same forms.
+            lot: Only this lot.
+
+        Returns:
+            The counts, from one consistent snapshot of the log.
+
+        Raises:
+            LogError: The log cannot be read.
+            PvedgeError: A time is malformed, or `since` is not before `until`.
+
+        Example:
+            >>> print(log.summary(since="8h").causes)
+        """
+        selection = _Filter.of(since, until, lot)
         self._connection.execute("BEGIN")
         with log_errors(self.path, "read"), self._connection:
             return self._summary(selection)
 
     def records(
         self, *, since: Moment = None, until: Moment = None, lot: str | None = None, undecided: bool = False
-    ) -> Iterator[tuple[Record, Decision | None]]:
-        """Each record with the decision that stands, in order. `undecided` gives only the open reviews."""
+    ) -> Iterator[tuple[Record, ReviewDecision | None]]:
+        """Read the records of a period or a lot, oldest first.
+
+        Args:
+            since: The start: a datetime, an ISO date or time (UTC by default), or an age such as "8h".
+            until: The first moment that is left out, in the same forms.
+            lot: Only this lot.
+            undecided: Only the reviews that wait for a decision.
+
+        Yields:
+            Each record, with its latest decision or None.
+
+        Raises:
+            LogError: The log cannot be read.
+            PvedgeError: A time is malformed, or `since` is not before `until`.
+
+        Example:
+            >>> for record, _ in log.records(undecided=True):
+            ...     print(record.id, record.picture)
+        """
         selected = [*self._columns().values(), "decision", "person", "decisions.time", "note"]
-        rows = self._rows(selected, Selection.of(since, until, lot), undecided)
+        rows = self._rows(selected, _Filter.of(since, until, lot), undecided)
         with log_errors(self.path, "read"):
             for row in rows:
-                yield row_record(row), Decision(*row[-4:]) if row[-4] else None
+                yield row_record(row), ReviewDecision(*row[-4:]) if row[-4] else None
 
     def write_csv(
         self,
@@ -116,11 +201,26 @@ class InspectionLog:
         lot: str | None = None,
         undecided: bool = False,
     ) -> None:
-        """One line for each record, with its decision."""
+        """Write a CSV with one row for each record and its latest decision.
+
+        Args:
+            output: The file to write.
+            since: The start: a datetime, an ISO date or time (UTC by default), or an age such as "8h".
+            until: The first moment that is left out, in the same forms.
+            lot: Only this lot.
+            undecided: Only the reviews that wait for a decision.
+
+        Raises:
+            LogError: The log cannot be read.
+            PvedgeError: A time is malformed, or `since` is not before `until`, or `output` is the log itself.
+
+        Example:
+            >>> log.write_csv("L42.csv", lot="L42")
+        """
         check_output(output, *log_files(self.path))
         columns = self._columns() | _CSV_COLUMNS
         columns["cause"] = columns.pop("cause")  # Last, for spreadsheets that read the others by position.
-        rows = self._rows(columns.values(), Selection.of(since, until, lot), undecided)
+        rows = self._rows(columns.values(), _Filter.of(since, until, lot), undecided)
         header: list[list[Cell]] = [[*columns]]
         with log_errors(self.path, "read"):
             write_csv(chain(header, rows), output)
@@ -132,11 +232,28 @@ class InspectionLog:
         *,
         person: str | None = None,
         note: str | None = None,
-    ) -> Decision:
-        """Add a decision on a `review`, by the logged-in user unless `person` is given. The latest stands."""
+    ) -> ReviewDecision:
+        """Add a person's decision on a `review`. The latest one counts, and earlier ones are kept.
+
+        Args:
+            record_id: The record's `id`.
+            decision: "accept" or "reject".
+            person: Who decides. By default, the logged-in user.
+            note: Why.
+
+        Returns:
+            The decision as it was stored.
+
+        Raises:
+            LogError: The log cannot be written.
+            PvedgeError: There is no such record, it is not a `review`, or `decision` is another word.
+
+        Example:
+            >>> log.decide(17, "reject", note="chipped edge")
+        """
         if decision not in ("accept", "reject"):
             raise PvedgeError(f"{decision!r} is no decision: give accept or reject")
-        made = Decision(decision, (person or "").strip() or _user(), timestamp(), note)
+        made = ReviewDecision(decision, (person or "").strip() or _user(), timestamp(), note)
         with log_errors(self.path, "write"), transaction(self._connection):
             query = "SELECT verdict FROM inspections WHERE id = ?"
             row = self._connection.execute(query, (str(record_id),)).fetchone()
@@ -148,6 +265,11 @@ class InspectionLog:
         return made
 
     def close(self) -> None:
+        """Close the log. Leaving a `with` block calls this.
+
+        Example:
+            >>> log.close()
+        """
         self._connection.close()
 
     def __enter__(self) -> "InspectionLog":
@@ -160,14 +282,14 @@ class InspectionLog:
         with log_errors(self.path, "read"):
             return record_columns(self._connection)
 
-    def _rows(self, columns: Iterable[str], selection: Selection, undecided: bool) -> Iterator[Any]:
+    def _rows(self, columns: Iterable[str], selection: _Filter, undecided: bool) -> Iterator[Any]:
         only = "AND verdict = 'review' AND decision IS NULL" if undecided else ""
         selected, where = ", ".join(columns), selection.sql("inspections")
         query = f"SELECT {selected} FROM {_WITH_DECISIONS} WHERE {where} {only} ORDER BY inspections.id"
         with log_errors(self.path, "read"):
             return self._connection.execute(query, selection.values)
 
-    def _summary(self, selection: Selection) -> Summary:
+    def _summary(self, selection: _Filter) -> LogSummary:
         def ask(query: str, table: str) -> list[Any]:
             return self._connection.execute(query.format(selection.sql(table)), selection.values).fetchall()
 
@@ -188,7 +310,7 @@ class InspectionLog:
         query = "SELECT kind, message, time, skipped FROM events WHERE {} ORDER BY id"
         events = [Event(*row) for row in ask(query, "events")]
         words = {"accepted": "accept", "rejected": "reject", "undecided": None}
-        return Summary(
+        return LogSummary(
             parts=int(sum(counts)),
             first=first,
             last=last,
@@ -208,3 +330,16 @@ def _user() -> str:
         return getpass.getuser()
     except (KeyError, OSError) as error:  # As in a container that is run under a bare user id.
         raise PvedgeError("the logged-in user has no name: say who decides, with --by") from error
+
+
+def _timestamp(moment: datetime | str) -> str:
+    try:
+        if isinstance(moment, str):
+            if age := _AGE.fullmatch(moment):
+                return timestamp(datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: float(age[1])}))
+            moment = datetime.fromisoformat(moment.replace("Z", "+00:00"))
+        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc))
+    except (ValueError, OverflowError):
+        raise PvedgeError(
+            f"{moment!r} is not a time: give one such as 2027-01-31, 2027-01-31T06:00+01:00 or 8h"
+        ) from None

@@ -1,4 +1,4 @@
-"""A picture on its way through a station. It owns its bytes, so the hash is of what was inspected."""
+"""A part: one picture in a station. It owns a copy of its bytes, so the hash is of what was inspected."""
 
 import hashlib
 import os
@@ -14,12 +14,12 @@ from pvedge.errors import PhotoError
 from pvedge.imaging import Frame, Source
 from pvedge.imaging.reading import file_bytes
 from pvedge.locating.options import PhotoOptions
-from pvedge.station.known_files import FileMark
+from pvedge.station.file_index import IndexedFile
 
 
 @dataclass(frozen=True)
 class Unreadable:
-    """Stands for a picture that could not be had. It is answered too, with `retake`."""
+    """Stands in for a picture that could not be read. It gets a `retake` record."""
 
     reason: str
 
@@ -32,9 +32,9 @@ class Part:
     source: str
     content: Content
     part_id: str | None = None
-    mark: FileMark | None = None
+    index_entry: IndexedFile | None = None
     unfinished: Callable[[], bool] | None = None
-    """Asked if the content does not decode. True takes the part back, with no record, to come again."""
+    """Called if the content does not decode. True means still being written: no record, and a retry later."""
 
     @property
     def size_bytes(self) -> int:
@@ -42,19 +42,19 @@ class Part:
         return content.pixels.nbytes if isinstance(content, Frame) else sys.getsizeof(content)
 
     def sha256(self) -> str | None:
-        if self.mark and not self.mark.frames:
-            return self.mark.sha256
+        if self.index_entry and not self.index_entry.frames:
+            return self.index_entry.sha256
         return sha256_of(self.content)
 
 
 def sha256_of(content: Content) -> str | None:
-    """None for what holds no picture's bytes."""
+    """The hash of a file's bytes or a frame's pixels; None for anything else."""
     if isinstance(content, Frame) and content.pixels.dtype.kind == "u":
         return hashlib.sha256(np.ascontiguousarray(content.pixels).data).hexdigest()
     return hashlib.sha256(content).hexdigest() if isinstance(content, bytes) else None
 
 
-def owned(source: Source, options: PhotoOptions) -> Content:
+def snapshot(source: Source, options: PhotoOptions) -> Content:
     """A copy of `source` as it is now: a camera refills its buffer, and overwrites its file."""
     if isinstance(source, str | os.PathLike):
         return file_content(source)
@@ -78,7 +78,7 @@ def file_content(path: StrPath) -> bytes | Unreadable:
 
 
 def file_sha256(path: StrPath) -> str | None:
-    """For a file that is not held in memory. None if it cannot be read."""
+    """Hash a file in blocks. None if it cannot be read."""
     digest = hashlib.sha256()
     try:
         with Path(path).open("rb") as file:

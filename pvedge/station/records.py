@@ -1,4 +1,4 @@
-"""What a station logs and announces."""
+"""What a station logs and announces: records, events and its status."""
 
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timezone
@@ -23,6 +23,8 @@ EventKind = Literal[
     "warning",
 ]
 
+State = Literal["running", "source_lost", "stopped", "failed"]
+
 
 def timestamp(moment: datetime | None = None) -> str:
     """UTC to the millisecond, in a form that sorts as text. Now, by default."""
@@ -31,7 +33,16 @@ def timestamp(moment: datetime | None = None) -> str:
 
 
 class LoggedTablet(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One tablet, as the log holds it."""
+    """One tablet, as the log holds it.
+
+    Attributes:
+        box: (x0, y0, x1, y1), in pixels of the upright photo.
+        score: The defect score; None if it was not finite.
+        verdict: "normal", "review", "retake" or "defective".
+        reason: Why it is not normal, for people.
+        probabilities: A classifier's probability of each class.
+        cause: Why it is not normal, for programs.
+    """
 
     box: Box
     score: float | None
@@ -54,7 +65,37 @@ class LoggedTablet(msgspec.Struct, frozen=True, omit_defaults=True):
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """One part's answer, and its row of the table `inspections`. Only `normal` passes."""
+    """One part's result, and its row of the log's table `inspections`. Only `normal` passes.
+
+    Attributes:
+        id: The row's number, which rises in the order of arrival.
+        time: When it was logged: UTC, in ISO 8601.
+        station: The station's name.
+        lot: The station's lot when the part arrived.
+        part_id: What was given to `submit`.
+        source: The file's path, a video's or camera's name and frame number, or the type of what held it.
+        verdict: "normal", "review", "retake" or "defective".
+        cause: Why it is not normal, for programs. None in a record from a log's schema 1.
+        reason: The same, for people.
+        tablets: In reading order.
+        image_sha256: The hash of the file's or array's bytes; None if there were none to read.
+        model: The model's path.
+        model_digest: The SHA-256 of all in the model that decides a verdict.
+        backend: What ran the model.
+        device: Where it ran.
+        threshold: The score from which a tablet is defective.
+        review_threshold: The score at which the review band starts.
+        elapsed_ms: The inspection alone.
+        latency_ms: From the part's arrival to the writing of its row.
+        skipped: Live frames that were left uninspected since the record before.
+        drift: The measures that are in alarm.
+        picture: Its name in the log's picture folder, until newer pictures push it out.
+        result: The full `Result`, with outlines and heat maps. None in a record read from the log.
+
+    Example:
+        >>> record = station.submit(frame).result()
+        >>> print(record.id, record.verdict, record.reason)
+    """
 
     id: int
     time: str
@@ -64,11 +105,9 @@ class Record:
     source: str
     verdict: Verdict
     cause: Cause | None
-    """None for `normal`, and in a record from a log's schema 1."""
     reason: str | None
     tablets: tuple[LoggedTablet, ...]
     image_sha256: str | None
-    """Of the bytes that were inspected: a file's, or an array's. None if there were none to read."""
     model: str
     model_digest: str
     backend: str
@@ -76,20 +115,21 @@ class Record:
     threshold: float
     review_threshold: float
     elapsed_ms: float
-    """The inspection alone."""
     latency_ms: float
-    """From the part's arrival to the writing of its row."""
     skipped: int
-    """Live frames that were left uninspected since the record before."""
     drift: tuple[str, ...]
-    """The measures that are in alarm."""
     picture: str | None
-    """Its name in the log's picture folder, until newer ones push it out."""
     result: Result | None = field(default=None, repr=False, compare=False)
-    """The same answer with outlines and heat maps. The log does not keep it."""
 
     def to_json(self) -> dict[str, Any]:
-        """The record as `--json` prints it and MQTT sends it."""
+        """Convert the record to plain data.
+
+        Returns:
+            What `--json` prints and MQTT sends: every field but `result`.
+
+        Example:
+            >>> print(json.dumps(record.to_json()))
+        """
         lists = {"tablets": [each.to_json() for each in self.tablets], "drift": list(self.drift)}
         return {name: getattr(self, name) for name in RECORD_COLUMNS} | lists
 
@@ -99,10 +139,56 @@ RECORD_COLUMNS = tuple(each.name for each in fields(Record) if each.name != "res
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened to the station, and its row of the table `events`."""
+    """Something that happened to the station, and its row of the log's table `events`.
+
+    Attributes:
+        kind: One of `EventKind`, such as "source_lost", "drift" or "warning".
+        message: What happened, for people.
+        time: UTC, in ISO 8601.
+        skipped: For `stopped`: the live frames that were skipped after the last record.
+    """
 
     kind: EventKind
     message: str
     time: str = field(default_factory=timestamp)
     skipped: int = 0
-    """For `stopped`: the live frames that were skipped after the last record."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StationStatus:
+    """A station's state, and its counts since it was opened.
+
+    Attributes:
+        station: Its name.
+        state: "running", "source_lost", "stopped" or "failed".
+        lot: The current lot.
+        model_digest: The digest of its model.
+        counts: Parts by verdict.
+        skipped: Live frames that were never inspected.
+        waiting: Entries in the queue.
+        last_id: The id of the latest record.
+        drift: The measures that are in alarm.
+        time: UTC, in ISO 8601.
+    """
+
+    station: str
+    state: State
+    lot: str | None
+    model_digest: str
+    counts: dict[Verdict, int]
+    skipped: int
+    waiting: int
+    last_id: int
+    drift: tuple[str, ...]
+    time: str = field(default_factory=timestamp)
+
+    def to_json(self) -> dict[str, Any]:
+        """Convert the status to plain data.
+
+        Returns:
+            What the MQTT heartbeat sends.
+
+        Example:
+            >>> print(json.dumps(station.status().to_json()))
+        """
+        return vars(self) | {"drift": list(self.drift)}

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pvedge._internal.files import StrPath, check_output
 from pvedge._internal.parallel import usable_cores
@@ -17,21 +16,16 @@ from pvedge.imaging import Box, Source
 from pvedge.imaging.reading import source_name
 from pvedge.inspector import Inspector
 from pvedge.locating.options import PhotoOptions
-from pvedge.station.broker import Broker
-from pvedge.station.conveyor import Conveyor
-from pvedge.station.database import claimed_log
-from pvedge.station.drift import LEARNING_PARTS
-from pvedge.station.judge import Judge
-from pvedge.station.parts import Part, owned
-from pvedge.station.pictures import Pictures, picture_folder
+from pvedge.station.database import locked_log
+from pvedge.station.inspection import PartInspector
+from pvedge.station.monitors import LEARNING_PARTS
+from pvedge.station.parts import Part, snapshot
+from pvedge.station.pictures import PictureStore, picture_folder
+from pvedge.station.pipeline import InspectionPipeline
 from pvedge.station.recorder import Recorder
-from pvedge.station.records import Event, Record
-from pvedge.station.sources import Feed, open_source
-from pvedge.station.status import State, Status
+from pvedge.station.records import Event, Record, State, StationStatus
+from pvedge.station.sources import SourceContext, open_source
 from pvedge.station.writer import LogWriter
-
-if TYPE_CHECKING:
-    from pvedge.station.mqtt import Publisher
 
 KEEP_MB = 1000.0
 _LONGEST_DEADLINE_MS = 86_400_000
@@ -42,14 +36,40 @@ _log = logging.getLogger(__name__)
 class Station:
     """Inspects parts on every core, and gives each exactly one record, in order. Threads may share it.
 
-    >>> with Station("aspirin.pvedge", "line.db", deadline_ms=200) as station:  # doctest: +SKIP
-    ...     station.submit(frame, part_id="A-17").result().verdict
-    'normal'
+    A record is committed to the log before it is announced. If the log is lost or cannot be written, the
+    backend hangs or a callback raises, the station stops, and `submit`, `watch` and `close` raise that error.
 
-    A record is committed to the log before anyone hears of it. `on_result` and `on_event` are called in
-    order, on the station's own thread; with no `on_event`, events go to `logging`. The other keywords are the
-    options of `pvedge watch`. If the log is lost or cannot be written, the backend hangs or a callback
-    raises, the station stops, and `submit`, `watch` and `close` raise that error.
+    Args:
+        model: The model file.
+        log: The SQLite log, to create or continue.
+        on_result: Called with each `Record`, in order, on the station's thread. It must not wait for a part.
+        on_event: Called likewise with each `Event`. By default, events go to `logging`.
+        deadline_ms: A part that has no verdict this long after its arrival is a `retake`.
+        lot: The lot to record with each part.
+        name: The station's name in records and MQTT topics. By default, the host's and the log's names.
+        mqtt: A broker to publish to, as `mqtt[s]://HOST[:PORT][/TOPIC]`.
+        keep_mb: Disk space for pictures of the parts that are not normal. 0 keeps none.
+        cropped: Each photo is one tablet already.
+        region: A fixed box, (x0, y0, x1, y1), that holds one tablet.
+        expect: The number of tablets that each photo must hold.
+        bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
+        backend: What runs the model; `pvedge info` lists the choices.
+        threads: CPU threads. By default, every usable core.
+
+    Attributes:
+        name: The station's name.
+        log: The log's absolute path.
+        pictures: The folder of saved pictures.
+        inspector: The `Inspector` that gives the verdicts.
+        hung: Whether `close` had to abandon a thread inside the backend. Only exiting the process frees it.
+
+    Raises:
+        LogError: The log cannot be opened, is another program's file, or is in use by another station.
+        PvedgeError: The model, the backend or an option is wrong.
+
+    Example:
+        >>> with pvedge.Station("aspirin.pvedge", "line.db", deadline_ms=200) as station:
+        ...     print(station.submit(frame, part_id="A-17").result().verdict)
     """
 
     def __init__(
@@ -79,89 +99,145 @@ class Station:
         self._on_result, self._on_event = on_result, on_event or _log_event
         self._state: State = "running"
         self._closed = False
-        self._publisher: Publisher | None = None
+        self._wake_publisher: Callable[[], None] | None = None
         self.hung = False
-        """Whether `close` had to leave a thread inside the backend, which only the process's end frees."""
         options = PhotoOptions(cropped, region, bit_depth)
-        broker = Broker.at(mqtt, self.name) if mqtt else None
+        broker = None
+        if mqtt:
+            from pvedge.station.mqtt import Broker, Publisher  # Only then is paho loaded.
+
+            broker = Broker.parse(mqtt, self.name)
         with ExitStack() as stack:
             self.inspector = Inspector(model, backend, threads=threads)
             stack.callback(self._close_inspector)
-            self._judge = Judge(self.inspector, options, expect, keep_mb > 0)
-            stack.enter_context(claimed_log(log))
+            self._part_inspector = PartInspector(self.inspector, options, expect, keep_mb > 0)
+            stack.enter_context(locked_log(log))
             writer = stack.enter_context(closing(LogWriter(log)))
-            pictures = Pictures(self.pictures, round(keep_mb * 1e6))
-            self._recorder = Recorder(self.name, self._judge, writer, pictures, self._announce)
-            outputs = stack.enter_context(ExitStack())  # They outlast the conveyor, to send its last rows.
-            self._conveyor = Conveyor(
-                self._judge,
+            pictures = PictureStore(self.pictures, round(keep_mb * 1e6))
+            self._recorder = Recorder(self.name, self._part_inspector, writer, pictures, self._announce)
+            outputs = stack.enter_context(ExitStack())  # Closed after the pipeline, to send its last rows.
+            self._pipeline = InspectionPipeline(
+                self._part_inspector,
                 lambda batch: self._recorder.deliver(batch, self.lot),
                 threads or usable_cores(),
                 deadline_ms and deadline_ms / 1000,
             )
-            stack.callback(self._close_conveyor)
+            stack.callback(self._close_pipeline)
             self.lot = lot
             if broker:
-                outputs.callback(self._publish(broker).close)
+                publisher = Publisher(broker, self.log, self.status, self._pipeline.report)
+                self._wake_publisher = publisher.wake
+                outputs.callback(publisher.close)
             self._report_start()
             self._resources = stack.pop_all()
 
     @property
     def lot(self) -> str | None:
         """The lot of the parts that are submitted from now on. Set it at a changeover."""
-        return self._conveyor.lot
+        return self._pipeline.lot
 
     @lot.setter
     def lot(self, lot: str | None) -> None:
-        self._conveyor.lot = None if lot is None else str(lot)
+        self._pipeline.lot = None if lot is None else str(lot)
 
     def submit(self, source: Source, part_id: str | int | None = None) -> "Future[Record]":
-        """Queue a path, bytes, a PIL image, an RGB array or a `Frame`. Its record is never skipped.
+        """Queue one part. While the queue is full this blocks, and the part's deadline runs.
 
-        The picture is copied, so a camera may reuse its buffer. While the queue is full this waits, and the
-        part's deadline runs.
+        Args:
+            source: A path, bytes, a PIL image, an RGB array or a `Frame`. It is copied, so reuse its buffer.
+            part_id: Your own name for the part, to record with it.
+
+        Returns:
+            A future of the part's `Record`. A photo that cannot be read gets a `retake`.
+
+        Raises:
+            PvedgeError: The station is closed, or has failed.
+
+        Example:
+            >>> record = station.submit("IMG_0042.heic", part_id=17).result()
         """
         arrived = time.monotonic()
-        return self._conveyor.put(self._part(source, part_id), arrived)
+        return self._pipeline.put(self._part(source, part_id), arrived)
 
     def offer(self, source: Source) -> "Future[Record] | None":
-        """As `submit`, for a frame of a stream. It never waits: None means skipped, and counted."""
-        return self._conveyor.offer(lambda: self._part(source, None))
+        """Queue a live frame, or skip it if the station is busy. This never blocks.
+
+        Args:
+            source: As for `submit`.
+
+        Returns:
+            A future of the frame's `Record`; None if it was skipped, which the next record counts.
+
+        Raises:
+            PvedgeError: The station is closed, or has failed.
+
+        Example:
+            >>> if future := station.offer(frame):
+            ...     print(future.result().verdict)
+        """
+        return self._pipeline.offer(lambda: self._part(source, None))
 
     def watch(self, source: StrPath | int, *, once: bool = False) -> None:
-        """Inspect what comes from a folder, a video file, a camera or a stream's URL.
+        """Inspect all that comes from a source, until a video ends or `stop` is called.
 
-        Returns at a video's end, after `stop`, or with `once` when the source has no more. By then all that
-        it took has been announced.
+        When it returns, every part that it took has been announced.
+
+        Args:
+            source: A folder, a video file, a camera's number or device, or a stream's URL.
+            once: Also return when the source has no more, and do not wait for one that is lost.
+
+        Raises:
+            PvedgeError: The source is wrong, or with `once` is lost; or the station has failed.
+
+        Example:
+            >>> station.watch("/srv/camera", once=True)
         """
-        open_source(source)(Feed(self._conveyor, self.log, once))
-        self._conveyor.drain()
+        open_source(source)(SourceContext(self._pipeline, self.log, once))
+        self._pipeline.drain()
 
     def stop(self) -> None:
-        """Make `watch` return, for good. Safe in a callback, another thread or a signal handler."""
-        self._conveyor.stop()
+        """Make `watch` return, now and in later calls. Safe in a callback, a thread or a signal handler.
 
-    def status(self) -> Status:
-        """What the heartbeat sends."""
-        conveyor, recorder = self._conveyor, self._recorder
-        return Status(
+        Example:
+            >>> signal.signal(signal.SIGTERM, lambda *_: station.stop())
+        """
+        self._pipeline.stop()
+
+    def status(self) -> StationStatus:
+        """Report the station's state and counts.
+
+        Returns:
+            What the MQTT heartbeat sends.
+
+        Example:
+            >>> print(station.status().counts["defective"])
+        """
+        pipeline, recorder = self._pipeline, self._recorder
+        return StationStatus(
             station=self.name,
-            state="failed" if conveyor.failure else "stopped" if self._closed else self._state,
+            state="failed" if pipeline.failure else "stopped" if self._closed else self._state,
             lot=self.lot,
             model_digest=self.inspector.digest,
             counts=dict(recorder.counts),
-            skipped=conveyor.skipped,
-            waiting=conveyor.waiting,
+            skipped=pipeline.skipped,
+            waiting=pipeline.waiting,
             last_id=recorder.last_id,
             drift=recorder.drift.alarms,
         )
 
     def close(self) -> None:
-        """Answer every part in the queue, and free everything. Raises if the station had failed."""
+        """Finish the parts in the queue, and free the backend and the log. Leaving a `with` block calls this.
+
+        Raises:
+            PvedgeError: The station had failed. A callback's exception is raised as it was.
+
+        Example:
+            >>> station.close()
+        """
         self._closed = True
         self._resources.close()
-        if self._conveyor.failure:
-            raise self._conveyor.failure
+        if self._pipeline.failure:
+            raise self._pipeline.failure
 
     def __enter__(self) -> "Station":
         return self
@@ -169,41 +245,35 @@ class Station:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _close_conveyor(self) -> None:
-        self._conveyor.close()
-        self.hung = self._conveyor.hung
+    def _close_pipeline(self) -> None:
+        self._pipeline.close()
+        self.hung = self._pipeline.hung
 
     def _close_inspector(self) -> None:
         if not self.hung:  # Closing a backend waits for its runs, or frees what they use.
             self.inspector.close()
 
     def _part(self, source: Source, part_id: str | int | None) -> Part:
-        content = owned(source, self._judge.options)
+        content = snapshot(source, self._part_inspector.options)
         return Part(source_name(source), content, None if part_id is None else str(part_id))
-
-    def _publish(self, broker: Broker) -> "Publisher":
-        from pvedge.station.mqtt import Publisher
-
-        self._publisher = Publisher(broker, self.log, self.status, self._conveyor.report)
-        return self._publisher
 
     def _report_start(self) -> None:
         inspector = self.inspector
         message = f"started with {inspector.name}, {inspector.backend.name} on {inspector.backend.device}"
-        self._conveyor.report(Event("started", message))
+        self._pipeline.report(Event("started", message))
         if self._recorder.drift.learning:
             lack = f"the model has no baseline for drift: the first {LEARNING_PARTS} normal parts become it"
-            self._conveyor.report(Event("warning", lack))
+            self._pipeline.report(Event("warning", lack))
 
-    def _announce(self, news: Record | Event) -> None:
-        if self._publisher:
-            self._publisher.wake()
-        if isinstance(news, Event):
-            if news.kind in ("source_lost", "source_back"):
-                self._state = "source_lost" if news.kind == "source_lost" else "running"
-            self._on_event(news)
+    def _announce(self, item: Record | Event) -> None:
+        if self._wake_publisher:
+            self._wake_publisher()
+        if isinstance(item, Event):
+            if item.kind in ("source_lost", "source_back"):
+                self._state = "source_lost" if item.kind == "source_lost" else "running"
+            self._on_event(item)
         elif self._on_result:
-            self._on_result(news)
+            self._on_result(item)
 
 
 def _check_amounts(deadline_ms: float | None, keep_mb: float) -> None:

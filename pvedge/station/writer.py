@@ -1,4 +1,4 @@
-"""A running station's hold on its log."""
+"""The connection through which a running station writes its log."""
 
 import os
 import sqlite3
@@ -13,9 +13,9 @@ from pvedge._internal.files import StrPath
 from pvedge.errors import LogError
 from pvedge.model.baseline import Baseline
 from pvedge.station.database import log_errors, log_files, open_log, record_row, storable, transaction
-from pvedge.station.known_files import FileMark
+from pvedge.station.file_index import IndexedFile
+from pvedge.station.monitors import FrameSignature
 from pvedge.station.records import RECORD_COLUMNS, Event, Record
-from pvedge.station.repeats import Fingerprint
 
 _WRITE_RECORD = (
     f"INSERT OR REPLACE INTO inspections ({', '.join(RECORD_COLUMNS)}) "
@@ -38,7 +38,7 @@ class LogWriter:
         self._displaced = False
 
     def check(self) -> None:
-        """Raise unless the log is still in its place. SQLite would go on writing to a file that has none."""
+        """Raise if the log was deleted, moved or replaced. SQLite would go on writing regardless."""
         try:
             statuses = [name.stat() for name in self._files]
         except OSError:
@@ -54,27 +54,27 @@ class LogWriter:
 
     @contextmanager
     def committing(self) -> Iterator[None]:
-        """When this ends, what was written in it survives a power cut."""
+        """A durable transaction: once it ends, its rows survive a power cut."""
         self.check()
         with log_errors(self._path, "write"), transaction(self._connection):
             yield
 
-    def record(self, record: Record, mark: FileMark | None = None) -> Record:
-        """A record whose id is 0 gets the next one. Any other replaces its own row."""
+    def record(self, record: Record, entry: IndexedFile | None = None) -> Record:
+        """Insert a record whose id is 0 under the next id. Any other replaces its own row."""
         cursor = self._connection.execute(_WRITE_RECORD, record_row(record) | {"id": record.id or None})
-        if mark:
-            mark.write(self._connection)
+        if entry:
+            entry.write(self._connection)
         return replace(record, id=cursor.lastrowid or 0)
 
     def event(self, event: Event, lot: str | None) -> None:
         row = map(storable, (event.time, lot, event.kind, event.message, event.skipped))
         self._connection.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", tuple(row))
 
-    def keep_baseline(self, digest: str, baseline: Baseline) -> None:
+    def save_baseline(self, digest: str, baseline: Baseline) -> None:
         row = (digest, msgspec.json.encode(baseline).decode())
         self._connection.execute("INSERT INTO baselines VALUES (?, ?)", row)
 
-    def kept_baseline(self, digest: str) -> Baseline | None:
+    def load_baseline(self, digest: str) -> Baseline | None:
         with log_errors(self._path, "read"):
             query = "SELECT baseline FROM baselines WHERE model_digest = ?"
             row = self._connection.execute(query, (digest,)).fetchone()
@@ -85,7 +85,7 @@ class LogWriter:
             return int(self._connection.execute("SELECT max(id) FROM inspections").fetchone()[0] or 0)
 
     def last_time(self) -> str | None:
-        """Of the latest record or event."""
+        """The time of the latest record or event."""
         latest = [
             f"SELECT * FROM (SELECT time FROM {table} ORDER BY id DESC LIMIT 1)"
             for table in ("inspections", "events")
@@ -93,12 +93,12 @@ class LogWriter:
         with log_errors(self._path, "read"):
             return max((time for (time,) in self._connection.execute(" UNION ".join(latest))), default=None)
 
-    def last_picture(self) -> Fingerprint:
+    def last_picture(self) -> FrameSignature:
         with log_errors(self._path, "read"):
-            return Fingerprint(*self._connection.execute("SELECT * FROM last_picture").fetchone())
+            return FrameSignature(*self._connection.execute("SELECT * FROM last_picture").fetchone())
 
-    def keep_last_picture(self, fingerprint: Fingerprint) -> None:
-        self._connection.execute("UPDATE last_picture SET sha256 = ?, tablets_digest = ?", fingerprint)
+    def save_last_picture(self, signature: FrameSignature) -> None:
+        self._connection.execute("UPDATE last_picture SET sha256 = ?, tablets_digest = ?", signature)
 
     def close(self) -> None:
         if self._displaced:

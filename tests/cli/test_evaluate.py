@@ -33,7 +33,7 @@ def test_an_undefined_value_is_null(run_cli, call, tmp_path):
     assert line["escape"] == line["recall"] == line["auroc"] == {"value": None, "low": 0, "high": 1}
 
 
-def test_the_table_says_the_answer_and_names_what_could_not_be_read(run_cli, call):
+def test_the_table_gives_the_summary_and_names_what_could_not_be_read(run_cli, call):
     result = run_cli("evaluate", *call)
     order = [
         "Escapes: 0 of 8 defective tablets came out normal, or 0.0% (0.0% to 32.4%).",

@@ -87,5 +87,5 @@ def test_the_label_check_puts_the_firmest_contradiction_first(tmp_path):
         {"label": "chip", "score": 0.36},
         {"label": "crack", "score": 1},
     ]
-    found = [(each.observation.label, each.suggested) for each in run_of(tmp_path, rows).suspects]
+    found = [(each.observation.label, each.suggested) for each in run_of(tmp_path, rows).label_issues]
     assert found == [("chip", "normal"), ("normal", "chip"), ("chip", "stain")]

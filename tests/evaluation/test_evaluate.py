@@ -5,9 +5,10 @@ from PIL import Image
 
 import pvedge
 from pvedge.errors import DatasetError, PvedgeError
-from pvedge.evaluation import observing
-from pvedge.evaluation.answer import Answer
 from pvedge.evaluation.statistics import Counts, holm, wilson
+from pvedge.evaluation.tables import ErrorSummary
+from pvedge.imaging import Photo
+from pvedge.locating.options import PhotoOptions
 from tests.evaluation.rig import write_folders, write_model, write_photo, write_table
 from tests.photos import tray
 
@@ -35,9 +36,9 @@ def test_only_a_normal_defect_escapes_and_any_other_verdict_on_a_good_photo_is_a
     assert (run.metrics["escape"], run.metrics["false_alarm"]) == (wilson(1, 4), wilson(3, 5))
     assert run.metrics.counts == Counts(tp=1, fp=2, fn=3, tn=3)
     assert [each.cause for each in run.unseen[:4]] == [None, "damage", "damage", "unreadable"]
-    answer = Answer(run.metrics)
-    assert answer.escapes.detail == "Caught: 1 as defective, 1 as review, 1 as retake."
-    assert answer.false_alarms.detail == "Stopped: 1 as defective, 1 as review, 1 as retake."
+    summary = ErrorSummary(run.metrics)
+    assert summary.escapes.detail == "Caught: 1 as defective, 1 as review, 1 as retake."
+    assert summary.false_alarms.detail == "Stopped: 1 as defective, 1 as review, 1 as retake."
 
 
 def test_a_review_with_a_low_score_counts_by_its_verdict_and_not_in_the_papers_metrics(tmp_path):
@@ -125,7 +126,7 @@ def test_a_tray_has_the_score_of_its_worst_tablet(taught_model, tmp_path):
     bad = next(each for each in run.unseen if each.sample.defective)
     assert (bad.verdict, bad.tablets) == ("defective", 4)
     assert bad.tablet.box == pytest.approx(scene.tablets[2].box, abs=15)
-    assert Answer(run.metrics).escapes.headline == "Escapes: 0 of 1 defective photos came out normal"
+    assert ErrorSummary(run.metrics).escapes.headline == "Escapes: 0 of 1 defective photos came out normal"
 
 
 def test_an_eval_folder_is_measured_and_photos_in_no_split_are_named(model, tmp_path):
@@ -141,20 +142,20 @@ def test_one_class_alone_leaves_the_other_metrics_undefined(model, tmp_path):
     assert [run.metrics[name].value for name in ("escape", "recall", "precision", "f1", "auroc")] == [
         None
     ] * 5
-    assert "nothing is known about escapes" in str(Answer(run.metrics).escapes)
-    assert Answer(run.metrics).in_production == ""
+    assert "nothing is known about escapes" in str(ErrorSummary(run.metrics).escapes)
+    assert ErrorSummary(run.metrics).in_production == ""
 
 
-def test_the_answer_scales_both_errors_to_one_defect_in_a_hundred(model, tmp_path):
+def test_the_summary_scales_both_errors_to_one_defect_in_a_hundred(model, tmp_path):
     data = write_folders(tmp_path, normal=[0.1, 0.1, 0.1, 0.32], defective=[0.1, 0.32])
-    answer = Answer(run_of(model, data).metrics)
+    summary = ErrorSummary(run_of(model, data).metrics)
     assert (
-        str(answer.escapes) == "Escapes: 1 of 2 defective tablets came out normal, or 50.0% (9.5% to 90.5%)."
+        str(summary.escapes) == "Escapes: 1 of 2 defective tablets came out normal, or 50.0% (9.5% to 90.5%)."
     )
-    assert answer.escapes.detail == "Caught: 1 as review."
+    assert summary.escapes.detail == "Caught: 1 as review."
     expected = "about 50 (9 to 91) of those 100 to escape, and about 2,475 (451 to 6,924) false alarms"
-    assert expected in answer.in_production
-    assert "About 2% of what is stopped" in answer.in_production
+    assert expected in summary.in_production
+    assert "About 2% of what is stopped" in summary.in_production
 
 
 def test_models_share_one_decode_and_are_compared_on_what_neither_saw(model, tmp_path, monkeypatch):
@@ -162,10 +163,12 @@ def test_models_share_one_decode_and_are_compared_on_what_neither_saw(model, tmp
     data = write_table(tmp_path / "data", rows)
     blind = write_model(tmp_path / "blind.pvedge", second=True)
     trained = write_model(tmp_path / "b.pvedge", seen=[(data.parent / "photo0.png", "trained", "defective")])
-    opened, open_photo = [], observing.open_photo
-    monkeypatch.setattr(observing, "open_photo", lambda *a, **k: opened.append(1) or open_photo(*a, **k))
+    opened, open_photo = [], PhotoOptions.open
+    monkeypatch.setattr(
+        PhotoOptions, "open", lambda self, source: opened.append(source) or open_photo(self, source)
+    )
     pairs = pvedge.evaluate([model, blind, trained], data, cropped=True).pairs
-    assert len(opened) == 9
+    assert sum(not isinstance(each, Photo) for each in opened) == 9  # A `Photo` is decoded already.
     found = [(pair.photos, pair.comparison.only_a_right, pair.comparison.only_b_right) for pair in pairs]
     assert found == [(9, 8, 0), (8, 0, 0), (8, 0, 7)]
     assert [pair.mcnemar_holm for pair in pairs] == pytest.approx(holm([2 / 2**8, 1, 2 / 2**7]))

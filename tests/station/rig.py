@@ -53,9 +53,9 @@ def before_each_inspection(station, action):
     """The real inspection still runs, after `action`."""
     inspect = station.inspector.inspect_with
 
-    def delayed(source, **options):
+    def delayed(source, options, expect):
         action(source)
-        return inspect(source, **options)
+        return inspect(source, options, expect)
 
     station.inspector.inspect_with = delayed
 

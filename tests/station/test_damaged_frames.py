@@ -11,7 +11,7 @@ import pytest
 import pvedge
 from pvedge.errors import PvedgeError
 from pvedge.station.sources import capture
-from pvedge.station.sources.damage import DamageTracker
+from pvedge.station.sources.capture import DamageTracker
 from tests.station.cameras import jpeg_source, mjpeg_camera, rtsp_camera, run_pipeline
 from tests.station.rig import good, stained, wait_until, watching
 
@@ -148,8 +148,8 @@ def test_damage_that_is_reported_before_a_reordered_key_frame_comes_out_is_not_c
     tracker, damaged = DamageTracker(), []
     for number in range(20):  # Key packets go in at 0, 8 and 16, and come out two frames later.
         if number == 9:
-            tracker.hear(b"[OPENCV:FFMPEG:32] concealing 40 DC, 40 AC, 40 MV errors in P frame")
-        tracker.hear(b"[OPENCV:FFMPEG:16] SEI type 764 size 34 truncated at 32")
+            tracker.read_log(b"[OPENCV:FFMPEG:32] concealing 40 DC, 40 AC, 40 MV errors in P frame")
+        tracker.read_log(b"[OPENCV:FFMPEG:16] SEI type 764 size 34 truncated at 32")
         damaged.append(tracker.is_damaged(key_packet=number % 8 == 0, intra=number % 8 == 2))
     assert np.flatnonzero(damaged).tolist() == list(range(9, 18))
 

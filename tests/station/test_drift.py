@@ -9,8 +9,8 @@ from PIL import Image, ImageFilter
 import pvedge
 from pvedge.locating.appearance import Appearance, baseline_of
 from pvedge.model import load_model, save_model
-from pvedge.station import drift
-from pvedge.station.drift import DriftWatch
+from pvedge.station import monitors
+from pvedge.station.monitors import DriftMonitor
 from tests.photos import jpeg, photo
 from tests.station.rig import good
 
@@ -31,7 +31,7 @@ def tablets(rng, count, spread, *, light=1.0, defects=0.0, score=0.25):
 
 def taught_watch(rng, count, spread):
     taught = list(tablets(rng, count, spread))
-    return DriftWatch(
+    return DriftMonitor(
         baseline_of([each.appearance for each in taught], [each.score for each in taught]), None
     )
 
@@ -95,7 +95,7 @@ def test_a_new_threshold_and_an_export_keep_the_baseline(trained_model, dataset,
 def test_a_model_without_a_baseline_gets_one_from_its_first_parts_that_outlasts_a_restart(
     open_station, taught_model, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(drift, "LEARNING_PARTS", 10)
+    monkeypatch.setattr(monitors, "LEARNING_PARTS", 10)
     model = load_model(taught_model)
     save_model(
         replace(model, manifest=msgspec.structs.replace(model.manifest, baseline=None)), tmp_path / "m"

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import pvedge
-from pvedge.station.sources import folder, lookout, notices
+from pvedge.station.sources import folder, watcher
 from tests.station.rig import before_each_inspection, good, rows, stained, wait_until, watching
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells when a file is closed")
@@ -39,14 +39,14 @@ def drained(open_station, inbox):
 
 @pytest.fixture(params=["notices", "scans alone"])
 def station(request, open_station, inbox, monkeypatch):
-    """One that has begun to watch the inbox. A network share gives no notices."""
+    """One that has begun to watch the inbox. A network share gives no file system events."""
 
     def refused(*_):
         raise OSError(errno.ENOSPC, "inotify watch limit reached")
 
-    monkeypatch.setattr(lookout, "_CHECK_S", 0.05)
+    monkeypatch.setattr(watcher, "_CHECK_S", 0.05)
     if request.param == "scans alone":
-        monkeypatch.setattr(lookout, "Notices", refused)
+        monkeypatch.setattr(watcher, "FileEventHandler", refused)
     station = open_station()
     (inbox / "first.jpg").write_bytes(good(11))
     with watching(station, inbox):
@@ -56,7 +56,7 @@ def station(request, open_station, inbox, monkeypatch):
 
 
 def test_what_is_there_is_taken_by_name_and_only_once(drained, inbox, monkeypatch):
-    monkeypatch.setattr(folder, "PATIENCE_S", 0.5)
+    monkeypatch.setattr(folder, "WRITE_TIMEOUT_S", 0.5)
     (inbox / "sub").mkdir()
     files = {"img10.jpg": stained(), "img9.jpg": good(), "img9b.jpg": good()[:999], "sub/таблетка": good()}
     others = ["notes.txt", "a.jpg.part", ".syncthing.a.jpg.tmp", ".a.jpg.X1y2Z3", "Thumbs.db"]
@@ -108,7 +108,7 @@ def test_no_file_of_a_station_is_a_part_whatever_its_log_is_called(taught_model,
 
 
 def test_a_file_that_is_no_picture_is_known_by_its_content_too(drained, inbox, monkeypatch):
-    monkeypatch.setattr(folder, "PATIENCE_S", 0)
+    monkeypatch.setattr(folder, "WRITE_TIMEOUT_S", 0)
     (inbox / "junk.jpg").write_bytes(b"junk")
     assert [each.image_sha256 for each in drained().records] == [hashlib.sha256(b"junk").hexdigest()]
     os.utime(inbox / "junk.jpg", (1, 1))
@@ -126,7 +126,7 @@ def test_a_file_that_is_deleted_before_its_turn_is_reported(open_station, inbox)
 
 
 def test_a_deadline_does_not_answer_a_file_that_is_half_written(open_station, inbox, monkeypatch):
-    monkeypatch.setattr(folder, "PATIENCE_S", 2.5)
+    monkeypatch.setattr(folder, "WRITE_TIMEOUT_S", 2.5)
     (inbox / "slow.jpg").write_bytes(good()[:2000])
     station = open_station(deadline_ms=500)
     writer = threading.Timer(1.2, (inbox / "slow.jpg").write_bytes, [good()])
@@ -177,7 +177,7 @@ def test_a_half_written_file_waits_and_the_next_goes_ahead(station, inbox):
 
 
 def test_a_file_that_stays_half_written_is_a_retake(station, inbox, monkeypatch):
-    monkeypatch.setattr(folder, "PATIENCE_S", 0.4)
+    monkeypatch.setattr(folder, "WRITE_TIMEOUT_S", 0.4)
     (inbox / "cut.jpg").write_bytes(good()[:2000])
     arrive(station, 1)
     assert station.records[0].verdict == "retake"
@@ -201,7 +201,7 @@ def test_an_open_file_is_not_read_though_it_would_decode_and_a_viewer_has_looked
 @linux_only
 @pytest.mark.parametrize("station", ["notices"], indirect=True)
 def test_a_file_that_is_opened_long_before_it_is_written_gets_one_record(station, inbox, monkeypatch):
-    monkeypatch.setattr(folder, "PATIENCE_S", 0.1)
+    monkeypatch.setattr(folder, "WRITE_TIMEOUT_S", 0.1)
     with (inbox / "early.jpg").open("wb") as file:
         time.sleep(0.6)
         file.write(good())
@@ -232,7 +232,7 @@ def test_a_folder_that_goes_away_is_reported_once_and_taken_up_again(station, in
 
 @pytest.mark.parametrize("station", ["notices"], indirect=True)
 def test_whatever_way_files_are_written_each_gets_one_record(station, inbox, tmp_path, monkeypatch):
-    monkeypatch.setattr(notices, "MOST_RENAMES", 5)
+    monkeypatch.setattr(watcher, "MAX_RENAMES", 5)
     rng, expected = np.random.default_rng(0), []
     for number in range(60):
         path, data = inbox / f"{number}.jpg", good() + bytes(number)

@@ -10,7 +10,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from pvedge.errors import PvedgeError
 from pvedge.station import mqtt
-from pvedge.station.broker import Broker
+from pvedge.station.mqtt import Broker
 from tests.station.rig import Server, free_port, good, process, require, stained, wait_until
 
 MOSQUITTO = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
@@ -171,15 +171,15 @@ def test_tls_and_credentials_come_from_the_environment(open_station, guarded, mo
 )
 def test_a_wrong_address_is_refused_without_its_password(address):
     with pytest.raises(PvedgeError) as caught:
-        Broker.at(address, "press")
+        Broker.parse(address, "press")
     assert "hunter2" not in str(caught.value)
 
 
 def test_an_address_may_be_short_or_hold_credentials():
-    broker = Broker.at("line:hunter%402@plant", "press")
+    broker = Broker.parse("line:hunter%402@plant", "press")
     assert (broker.name, broker.username, broker.password) == ("plant:1883/pvedge/press", "line", "hunter@2")
     assert "hunter" not in repr(broker)
 
 
 def test_any_name_is_one_level_of_the_topic():
-    assert Broker.at("plant", "Presse #3/Süd+").topic == "pvedge/Presse %233%2FSüd%2B"
+    assert Broker.parse("plant", "Presse #3/Süd+").topic == "pvedge/Presse %233%2FSüd%2B"

@@ -8,7 +8,7 @@ from PIL import Image, PngImagePlugin
 
 import pvedge
 from pvedge.imaging.formats.nclx import icc_profile
-from pvedge.station.pictures import Pictures, picture_of
+from pvedge.station.pictures import PictureStore, picture_of
 from pvedge.station.records import timestamp
 from tests.station.rig import good, noisy, stained
 
@@ -110,12 +110,12 @@ def test_a_station_keeps_its_pictures_bare_and_to_itself(open_station):
 def test_pictures_that_anyone_could_read_are_closed_at_the_start(
     tmp_path, before, other_file, folder_after, old_after, new
 ):
-    old = tmp_path / Pictures(tmp_path, 10**6).keep(b"old", "review", timestamp())
+    old = tmp_path / PictureStore(tmp_path, 10**6).save(b"old", "review", timestamp())
     old.chmod(0o644)
     tmp_path.chmod(before)
     if other_file:
         (tmp_path / "mine.txt").touch()
-    name = Pictures(tmp_path, 10**6).keep(b"new", "review", timestamp())
+    name = PictureStore(tmp_path, 10**6).save(b"new", "review", timestamp())
     assert (mode(tmp_path), mode(old), mode(tmp_path / name)) == (folder_after, old_after, new)
 
 
@@ -132,21 +132,21 @@ def test_the_cap_holds_through_restarts_and_spares_other_files(tmp_path):
     rng = np.random.default_rng(0)
     (tmp_path / "mine.jpg").write_bytes(b"")
     for cap_bytes in (900_000, 400_000):
-        pictures = Pictures(tmp_path, cap_bytes)
+        pictures = PictureStore(tmp_path, cap_bytes)
         for _ in range(60):
             verdict = rng.choice(["defective", "review", "retake"])
-            name = pictures.keep(bytes(int(rng.integers(1, 90_000))), verdict, timestamp())
+            name = pictures.save(bytes(int(rng.integers(1, 90_000))), verdict, timestamp())
             assert (tmp_path / name).exists()
             assert size_bytes(tmp_path) <= cap_bytes
-    assert pictures.keep(bytes(400_001), "review", timestamp()) is None
+    assert pictures.save(bytes(400_001), "review", timestamp()) is None
     assert size_bytes(tmp_path) > 200_000
     assert (tmp_path / "mine.jpg").exists()
 
 
 def test_an_empty_belt_does_not_flush_out_the_defects(tmp_path):
-    pictures = Pictures(tmp_path, 200_000)
-    defect = pictures.keep(bytes(20_000), "defective", timestamp())
-    retakes = [pictures.keep(bytes(20_000), "retake", timestamp()) for _ in range(50)]
+    pictures = PictureStore(tmp_path, 200_000)
+    defect = pictures.save(bytes(20_000), "defective", timestamp())
+    retakes = [pictures.save(bytes(20_000), "retake", timestamp()) for _ in range(50)]
     assert {path.name for path in tmp_path.iterdir()} == {defect, *retakes[-9:]}
 
 

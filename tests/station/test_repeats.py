@@ -12,7 +12,7 @@ from tests.station.rig import before_each_inspection, good, rows, stained
 
 
 def causes(station, *sources):
-    return [answer.result().cause for answer in [station.submit(source) for source in sources]]
+    return [future.result().cause for future in [station.submit(source) for source in sources]]
 
 
 def stamped(kind, second):

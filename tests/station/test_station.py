@@ -13,7 +13,7 @@ from PIL import Image
 
 import pvedge
 from pvedge.errors import BackendError, LogError, PvedgeError
-from pvedge.station.recorder import MOST_FAILURES
+from pvedge.station.recorder import MAX_FAILURES
 from tests.station.rig import before_each_inspection, good, noisy, rows, stained, wait_until
 
 
@@ -45,11 +45,11 @@ def test_parts_are_announced_in_order_however_long_each_takes(open_station):
     station, rng = open_station(threads=4), np.random.default_rng(0)
     before_each_inspection(station, lambda _: time.sleep(rng.uniform(0, 0.02)))
     bad = rng.random(30) < 0.3
-    answers = [
+    futures = [
         station.submit(noisy(stained() if each else good(), number), number)
         for number, each in enumerate(bad)
     ]
-    assert [answer.result() for answer in answers] == station.records
+    assert [future.result() for future in futures] == station.records
     assert [each.part_id for each in station.records] == [str(number) for number in range(30)]
     assert [each.verdict != "normal" for each in station.records] == bad.tolist()
 
@@ -77,11 +77,11 @@ def test_a_camera_may_refill_its_buffer_or_its_file_at_once(open_station, tmp_pa
     path.write_bytes(stained())
     sources = (pixels, pvedge.Frame(flipped, order="bgr"), path, Image.open(io.BytesIO(stained())))
     # A good tablet after each, so that none is a repeat.
-    answers = [station.submit(each) for source in sources for each in (source, good())][::2]
+    futures = [station.submit(each) for source in sources for each in (source, good())][::2]
     pixels[:] = flipped[:] = pvedge.read_image(good())
     path.write_bytes(good())
     go.set()
-    records = [answer.result() for answer in answers]
+    records = [future.result() for future in futures]
     assert {each.verdict for each in records} == {"defective"}
     assert [records[0].image_sha256, records[2].image_sha256] == [sha256(original), sha256(stained())]
 
@@ -106,7 +106,7 @@ def test_what_is_no_picture_is_still_answered(open_station, tmp_path):
 def test_a_hung_inspection_is_a_retake_at_its_deadline_and_gets_no_second_record(open_station, log):
     station, go = open_station(deadline_ms=30), threading.Event()
     before_each_inspection(station, lambda _: go.wait())
-    records = [answer.result() for answer in [station.submit(good(), number) for number in range(12)]]
+    records = [future.result() for future in [station.submit(good(), number) for number in range(12)]]
     go.set()
     station.close()
     assert all("deadline" in each.reason and each.image_sha256 == sha256(good()) for each in records)
@@ -134,12 +134,12 @@ def test_under_overload_live_frames_are_skipped_and_counted(open_station, log):
     station, go = open_station(), threading.Event()
     before_each_inspection(station, lambda _: go.wait())
     wait_until(lambda: station.events)
-    taken = [answer for _ in range(100) if (answer := station.offer(good()))]
+    taken = [future for _ in range(100) if (future := station.offer(good()))]
     assert (len(taken), station.status().skipped) == (4, 96)
     go.set()
     taken[-1].result()
     go.clear()
-    later = [answer for _ in range(20) if (answer := station.offer(good()))]
+    later = [future for _ in range(20) if (future := station.offer(good()))]
     go.set()
     station.close()
     assert later[0].result().skipped == 96
@@ -177,7 +177,7 @@ def test_large_frames_get_fewer_places(open_station):
 def test_a_failing_backend_gives_retakes_and_then_stops_the_station(open_station):
     station = open_station()
     station.inspector._scorer.backend.close()
-    records = [station.submit(good()).result() for _ in range(MOST_FAILURES)]
+    records = [station.submit(good()).result() for _ in range(MAX_FAILURES)]
     assert all(
         (each.verdict, each.cause) == ("retake", "fault") and "failed" in each.reason for each in records
     )

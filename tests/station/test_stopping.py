@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pvedge.errors import BackendError, LogError
-from pvedge.station import conveyor
+from pvedge.station import pipeline
 from tests.station.rig import before_each_inspection, good, process, rows, stained, wait_until
 
 
@@ -34,14 +34,14 @@ import sys, threading
 from concurrent.futures import ThreadPoolExecutor
 from pvedge import Inspector
 from pvedge.cli import main
-from pvedge.station import conveyor
+from pvedge.station import pipeline
 
 def hang(*_, **__):
     print("hanging", file=sys.stderr, flush=True)
     ThreadPoolExecutor().submit(threading.Event().wait).result()
 
 Inspector.inspect_with = hang
-conveyor.HUNG_S, conveyor.HUNG_WHEN_STOPPED_S = float(sys.argv[1]), 0.3
+pipeline.HANG_TIMEOUT_S, pipeline.HANG_TIMEOUT_WHEN_STOPPED_S = float(sys.argv[1]), 0.3
 main(sys.argv[2:])
 """
 
@@ -82,7 +82,7 @@ def test_parts_that_share_a_commit_are_not_announced_after_the_log_goes(open_sta
     before_each_inspection(station, lambda source: source == good() and go.wait())
     for seed in range(4):
         station.submit(good(seed))
-    wait_until(lambda: station._conveyor._queue[-1].work.done())
+    wait_until(lambda: station._pipeline._queue[-1].work.done())
     go.set()
     with pytest.raises(LogError):
         station.close()
@@ -102,12 +102,12 @@ def test_an_idle_watch_exits_2_when_its_log_is_deleted(taught_model, inbox, log)
 def test_a_hung_backend_fails_the_station_and_every_part_is_answered(
     open_station, monkeypatch, never, deadline_ms, cause
 ):
-    monkeypatch.setattr(conveyor, "HUNG_S", 1.5)
+    monkeypatch.setattr(pipeline, "HANG_TIMEOUT_S", 1.5)
     station = open_station(deadline_ms=deadline_ms)
     before_each_inspection(station, never)
     pictures = [good(seed) for seed in range(4)]
-    answers = [station.submit(each) for each in pictures]
-    assert [(each.result().verdict, each.result().cause) for each in answers] == [("retake", cause)] * 4
+    futures = [station.submit(each) for each in pictures]
+    assert [(each.result().verdict, each.result().cause) for each in futures] == [("retake", cause)] * 4
     wait_until(lambda: station.status().state == "failed")
     with pytest.raises(BackendError, match="hung"):
         station.close()
@@ -119,7 +119,7 @@ def test_files_behind_a_hung_one_are_inspected_after_the_restart(
     for seed in range(3):
         (inbox / f"{seed}.jpg").write_bytes(good(seed))
     with monkeypatch.context() as patch:
-        patch.setattr(conveyor, "HUNG_S", 0.5)
+        patch.setattr(pipeline, "HANG_TIMEOUT_S", 0.5)
         first = open_station(threads=1)
     before_each_inspection(first, never)
     for call in (lambda: first.watch(inbox, once=True), first.close):

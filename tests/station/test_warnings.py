@@ -12,9 +12,9 @@ from types import SimpleNamespace
 import pytest
 
 from pvedge.imaging import find_photos
-from pvedge.station import clock
-from pvedge.station.sources import ignored, lookout, notices, tree
-from pvedge.station.sources.arrivals import SETTLE_S
+from pvedge.station import monitors
+from pvedge.station.sources import scanner, watcher
+from pvedge.station.sources.pending import SETTLE_S
 from tests.station.rig import before_each_inspection, good, stained, wait_until, watching
 
 
@@ -48,7 +48,7 @@ each_overwrite = pytest.mark.parametrize("overwrite", [Path.write_bytes, rename_
     ],
 )
 def test_a_file_that_inspect_judges_has_a_record_or_a_warning(open_station, inbox, monkeypatch, name, judged):
-    monkeypatch.setattr(tree, "PATIENCE_S", 0.3)
+    monkeypatch.setattr(scanner, "WRITE_TIMEOUT_S", 0.3)
     path = inbox / name
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(good())
@@ -63,8 +63,7 @@ def test_a_file_that_inspect_judges_has_a_record_or_a_warning(open_station, inbo
 
 
 def test_a_watch_names_an_ignored_photo_once_and_judges_a_doubtful_name(open_station, inbox, monkeypatch):
-    for module in (ignored, tree):
-        monkeypatch.setattr(module, "PATIENCE_S", 0.3)
+    monkeypatch.setattr(scanner, "WRITE_TIMEOUT_S", 0.3)
     station = open_station()
     with watching(station, inbox):
         (inbox / "a.jpg.part").write_bytes(good())
@@ -75,8 +74,7 @@ def test_a_watch_names_an_ignored_photo_once_and_judges_a_doubtful_name(open_sta
 
 
 def test_a_file_on_its_way_to_its_name_is_judged_under_that_with_no_warning(open_station, inbox, monkeypatch):
-    for module in (ignored, tree):
-        monkeypatch.setattr(module, "PATIENCE_S", 60)
+    monkeypatch.setattr(scanner, "WRITE_TIMEOUT_S", 60)
     station = open_station()
     with watching(station, inbox):
         for number, name in enumerate(("a.part.jpg", "b.jpg.part")):
@@ -145,8 +143,8 @@ def test_a_camera_that_overwrites_faster_than_the_station_reads_is_named(open_st
 
 
 def test_files_with_names_of_their_own_give_no_warning(open_station, inbox, monkeypatch):
-    monkeypatch.setattr(notices, "MOST_RENAMES", 5)
-    monkeypatch.setattr(lookout, "_CHECK_S", 0.05)
+    monkeypatch.setattr(watcher, "MAX_RENAMES", 5)
+    monkeypatch.setattr(watcher, "_CHECK_S", 0.05)
     station = open_station()
     with watching(station, inbox):
         for number in range(60):
@@ -162,7 +160,7 @@ def test_a_clock_that_steps_back_is_one_warning_even_with_no_parts(open_station,
         stepped = SimpleNamespace(time=lambda s=offset_s: time.time() + s, monotonic=time.monotonic)
         station.submit(b"").result()
         assert not warnings(station)
-        monkeypatch.setattr(clock, "time", stepped)
+        monkeypatch.setattr(monitors, "time", stepped)
     wait_until(lambda: warnings(station))
     station.close()
     assert ["went back by 3,600.0 s" in each for each in warnings(station)] == [True]

@@ -1,4 +1,4 @@
-"""The points of the charts and the stops of the slider. The page only looks them up."""
+"""The data of the charts and of the threshold slider, precomputed so that the page only looks it up."""
 
 import math
 from typing import Any
@@ -24,7 +24,7 @@ def charts(run: Run, metrics: Metrics) -> dict[str, Any]:
 
 
 def _span(run: Run) -> tuple[float, float]:
-    """The tenths that hold every score and both thresholds: a taught model uses only part of 0..1."""
+    """The score axis, rounded out to tenths around every score and both thresholds."""
     scores = [each.score for each in run.observations if each.score is not None]
     marks = [*scores, run.threshold, run.manifest.thresholds.review]
     return min(math.floor(10 * min(marks)), 9) / 10, min(math.floor(10 * max(marks)) + 1, 10) / 10

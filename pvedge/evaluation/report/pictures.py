@@ -13,18 +13,18 @@ from pvedge.data import Sample, open_dataset
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.evaluation import Run
 from pvedge.evaluation.observation import Observation
-from pvedge.evaluation.source import Data
-from pvedge.evaluation.thumbnail import thumbnail
+from pvedge.evaluation.observing import thumbnail
+from pvedge.evaluation.source import DatasetSplit
 from pvedge.results.annotation.canvas import heat_overlay
 
-MOST_PICTURES = 600
+MAX_PICTURES = 600
 _ERROR_WEIGHT = 8  # Pictures of each kind of error, for one of each kind of right answer.
 
 Shown = tuple[Run, Observation]
 
 
 @dataclass(frozen=True)
-class Picture:
+class Thumbnail:
     """Data URIs. The heat map is a coarse grid that the browser stretches over the photo."""
 
     photo: str
@@ -34,7 +34,7 @@ class Picture:
 def is_error(run: Run, observation: Observation) -> bool:
     """Whether the photo is an escape or a false alarm, or was called defective with the wrong kind."""
     if observation.verdict == "defective":
-        return run.naming.predicted(observation) != run.naming.actual(observation.sample.labels)
+        return run.class_mapping.predicted(observation) != run.class_mapping.actual(observation.sample.labels)
     return observation.escape or observation.false_alarm
 
 
@@ -48,10 +48,10 @@ def worst_first(run: Run) -> list[Observation]:
     return sorted(run.observations, key=order)
 
 
-def make_pictures(runs: Sequence[Run], *, progress: bool) -> dict[Shown, Picture]:
-    """At most `MOST_PICTURES`. The photos that have no thumbnail yet are read again, each once."""
-    pictures: dict[Shown, Picture] = {}
-    wanted: defaultdict[Data, defaultdict[str, list[Shown]]] = defaultdict(lambda: defaultdict(list))
+def make_pictures(runs: Sequence[Run], *, progress: bool) -> dict[Shown, Thumbnail]:
+    """At most `MAX_PICTURES`. The photos that have no thumbnail yet are read again, each once."""
+    pictures: dict[Shown, Thumbnail] = {}
+    wanted: defaultdict[DatasetSplit, defaultdict[str, list[Shown]]] = defaultdict(lambda: defaultdict(list))
     for run, observation in _chosen(runs):
         if observation.thumbnail:
             pictures[run, observation] = _picture(run, observation, observation.thumbnail)
@@ -68,21 +68,21 @@ def make_pictures(runs: Sequence[Run], *, progress: bool) -> dict[Shown, Picture
 
 
 def _chosen(runs: Sequence[Run]) -> list[Shown]:
-    """The cells of the matrices take turns, so that a rare kind of error is never crowded out."""
-    queue = sorted((entry for run in runs for entry in _turns(run)), key=lambda entry: entry[0])
-    return [shown for _, shown in queue[:MOST_PICTURES]]
+    """Sample the confusion matrices' cells round-robin, so that a rare kind of error is always shown."""
+    queue = sorted((entry for run in runs for entry in _round_robin(run)), key=lambda entry: entry[0])
+    return [shown for _, shown in queue[:MAX_PICTURES]]
 
 
-def _turns(run: Run) -> Iterator[tuple[float, Shown]]:
+def _round_robin(run: Run) -> Iterator[tuple[float, Shown]]:
     taken: Counter[object] = Counter()
     for each in worst_first(run):
         if each.readable:
-            cell = (each.label, each.verdict, run.naming.predicted(each), bool(each.seen))
+            cell = (each.label, each.verdict, run.class_mapping.predicted(each), bool(each.seen))
             yield taken[cell] / (_ERROR_WEIGHT if is_error(run, each) else 1), (run, each)
             taken[cell] += 1
 
 
-def _draw(sample: Sample | None, shown: Sequence[Shown]) -> dict[Shown, Picture]:
+def _draw(sample: Sample | None, shown: Sequence[Shown]) -> dict[Shown, Thumbnail]:
     run, first = shown[0]
     try:
         data = sample.read() if sample else b""
@@ -94,12 +94,12 @@ def _draw(sample: Sample | None, shown: Sequence[Shown]) -> dict[Shown, Picture]
     return {(run, each): _picture(run, each, thumbnail(photo, each.pictured)) for run, each in shown}
 
 
-def _picture(run: Run, observation: Observation, jpeg: bytes) -> Picture:
+def _picture(run: Run, observation: Observation, jpeg: bytes) -> Thumbnail:
     if observation.pictured is None:
-        return Picture(_uri(jpeg, "jpeg"), None)
+        return Thumbnail(_uri(jpeg, "jpeg"), None)
     png = io.BytesIO()
     heat_overlay(observation.pictured.heat, run.threshold).save(png, "png")
-    return Picture(_uri(jpeg, "jpeg"), _uri(png.getvalue(), "png"))
+    return Thumbnail(_uri(jpeg, "jpeg"), _uri(png.getvalue(), "png"))
 
 
 def _uri(data: bytes, kind: str) -> str:

@@ -1,11 +1,13 @@
-"""The four counts of a two-class result, and the metrics that follow from them."""
+"""Confusion counts, for two classes or several, and the metrics that follow from them."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pvedge.evaluation.statistics.estimates import UNDEFINED, Estimate, percentile_interval, resample, wilson
+from pvedge.evaluation.statistics.intervals import UNDEFINED, Estimate, percentile_interval, resample, wilson
 
 
 def flags(*columns: ArrayLike) -> NDArray[np.bool_]:
@@ -94,3 +96,30 @@ class Counts:
         low = f_scores(hits.low, [1 - hits.low, 0], [0, 1 - hits.low], beta).min()
         high = f_scores(hits.high, [1 - hits.high, 0], [0, 1 - hits.high], beta).max()
         return Estimate(self.f_score(beta), float(low), float(high))
+
+
+@dataclass(frozen=True)
+class ConfusionMatrix:
+    """Rows are the actual classes, columns the predicted ones, both in the order of `labels`."""
+
+    labels: tuple[str, ...]
+    rows: tuple[tuple[int, ...], ...]
+    unclassified: tuple[int, ...]  # For each actual class, the images that got no class.
+
+    @classmethod
+    def of(
+        cls, labels: Sequence[str], actual: Iterable[str], predicted: Iterable[str | None]
+    ) -> "ConfusionMatrix":
+        """Count the pairs. A prediction of None is "not classified"."""
+        pairs = Counter(zip(actual, predicted, strict=True))
+        rows = tuple(tuple(pairs.pop((row, column), 0) for column in labels) for row in labels)
+        unclassified = tuple(pairs.pop((row, None), 0) for row in labels)
+        if pairs:
+            raise ValueError(f"{next(iter(pairs))} holds a class that is not one of {labels}")
+        return cls(tuple(labels), rows, unclassified)
+
+
+def macro_f1(classes: Iterable[Counts]) -> float | None:
+    """The mean F1 of the classes that occur or were predicted; None when there is no such class."""
+    scores = [counts.f_score(1) for counts in classes if counts.positives or counts.fp]
+    return sum(scores) / len(scores) if scores else None

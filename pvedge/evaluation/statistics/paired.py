@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pvedge.evaluation.statistics.binomial import chance_of_at_most
 from pvedge.evaluation.statistics.counts import f_scores, flags
-from pvedge.evaluation.statistics.estimates import Estimate, percentile_interval, resample
+from pvedge.evaluation.statistics.intervals import Estimate, binomial_cdf, percentile_interval, resample
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ def mcnemar(only_a_right: int, only_b_right: int) -> float:
     """The exact two-sided p value, from the images on which two models disagree."""
     if only_a_right == only_b_right:
         return 1.0
-    return min(1.0, 2 * chance_of_at_most(min(only_a_right, only_b_right), only_a_right + only_b_right, 0.5))
+    return min(1.0, 2 * binomial_cdf(min(only_a_right, only_b_right), only_a_right + only_b_right, 0.5))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

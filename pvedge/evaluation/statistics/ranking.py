@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pvedge.evaluation.statistics.estimates import UNDEFINED, Z_95, Estimate
+from pvedge.evaluation.statistics.intervals import UNDEFINED, Z_95, Estimate
 
 Floats = NDArray[np.float64]
 

@@ -1,4 +1,4 @@
-"""Where parts come from."""
+"""The sources that a station can watch: folders, videos, cameras and streams."""
 
 import os
 import re
@@ -9,17 +9,17 @@ from pathlib import Path
 from pvedge._internal.files import StrPath
 from pvedge.errors import PvedgeError, require_extra
 from pvedge.station.addresses import without_credentials
-from pvedge.station.sources.feed import Feed
+from pvedge.station.sources.context import SourceContext
 
-__all__ = ["Feed", "open_source"]
+__all__ = ["SourceContext", "open_source"]
 
 _STREAM = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 _DEVICE = re.compile(r"/dev/(video\d+|v4l/.+)")
 _CAMERA_NUMBER = re.compile(r"[0-9]{1,2}")
 
 
-def open_source(source: StrPath | int) -> Callable[[Feed], None]:
-    """The function that feeds a station from `source`. One that can never work raises here."""
+def open_source(source: StrPath | int) -> Callable[[SourceContext], None]:
+    """The function that runs `source` into a station. Raises at once if the source can never work."""
     text = str(source) if isinstance(source, int) else os.fspath(source)
     if text and not isinstance(source, int) and not _STREAM.match(text) and Path(text).is_dir():
         from pvedge.station.sources.folder import watch_folder

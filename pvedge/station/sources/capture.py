@@ -1,11 +1,12 @@
-"""The frames of a video, stream or camera, read in a process of their own.
+"""The frames of a video, stream or camera, decoded in a child process and checked for damage.
 
-FFmpeg's log is one for a whole process, and shows an address with its password. In a child, it is about this
-source alone and reaches no terminal; and a decoder that crashes does not take the station along.
+FFmpeg's log is global to a process, and prints URLs with their passwords. In a child, it is about this source
+alone and reaches no terminal, and a decoder that crashes does not take the station with it.
 """
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -19,7 +20,18 @@ import numpy as np
 from pvedge.errors import PvedgeError
 from pvedge.imaging import Frame
 from pvedge.station.parts import Content, Unreadable
-from pvedge.station.sources.damage import LOG_LINE, DamageTracker
+
+LOG_LINE = re.compile(rb"\[OPENCV:FFMPEG:(\d+)\] ?(.*)")
+
+_ERROR_LEVEL = 16
+# What FFmpeg reports below the level of an error. A lost H.264 frame shows only as a gap, at debug level.
+_LOSS = re.compile(
+    rb"concealing|Frame num gap|corrupt|missed \d+ packets|Continuity check failed", re.IGNORECASE
+)
+# Many cameras write faulty SEI messages, which hold no pixels.
+_HARMLESS = re.compile(rb"SEI type \d+")
+# A demuxer may report a packet this many frames before the decoder gets it, so it may be the key frame's.
+_READ_AHEAD_FRAMES = 2
 
 Kind = Literal["file", "stream", "camera"]
 
@@ -32,8 +44,37 @@ _DEBUG_LOG = {"OPENCV_FFMPEG_LOGLEVEL": "48", "OPENCV_LOG_LEVEL": "SILENT"}
 _PIPE_BYTES = 1 << 20
 
 
+class DamageTracker:
+    """Marks frames as damaged from an FFmpeg error until the next clean key frame.
+
+    A decoder conceals lost data with earlier frames, and so can paint a good tablet over a cracked one.
+    OpenCV returns such a frame like any other: only FFmpeg's log tells.
+    """
+
+    def __init__(self) -> None:
+        self._damaged = self._awaits_key_packet = False
+        self._frames_since_report = 0
+
+    def read_log(self, line: bytes) -> None:
+        """Process one line of FFmpeg's log."""
+        found = LOG_LINE.search(line)
+        is_error = found and int(found[1]) <= _ERROR_LEVEL and not _HARMLESS.match(found[2])
+        if is_error or _LOSS.search(line):
+            self._damaged = self._awaits_key_packet = True
+            self._frames_since_report = 0
+
+    def is_damaged(self, *, key_packet: bool, intra: bool) -> bool:
+        """Process the next frame. With reordering, a key packet is read before its frame is returned."""
+        if key_packet and self._frames_since_report > _READ_AHEAD_FRAMES:
+            self._awaits_key_packet = False
+        if intra and not self._awaits_key_packet:
+            self._damaged = False
+        self._frames_since_report += 1
+        return self._damaged
+
+
 class Capture:
-    """A source that cannot be opened has no frames."""
+    """Iterates over the frames that the child process sends. A source that cannot be opened has none."""
 
     def __init__(self, kind: Kind, output: BufferedReader, marker: bytes) -> None:
         self._output, self._marker = output, marker
@@ -45,7 +86,7 @@ class Capture:
         self.frame_count: float = source["count"]
         self.frame_rate: float = source["rate"]
         self.position_ms = 0.0
-        """Of the latest frame."""
+        """The timestamp of the latest frame."""
         self._is_jpeg = source["is_jpeg"]
         if source["opened"] and kind != "camera" and not (self._is_jpeg or any(map(LOG_LINE.search, lines))):
             raise PvedgeError(
@@ -56,7 +97,7 @@ class Capture:
     def __iter__(self) -> Iterator[Content]:
         """A JPEG comes undecoded, to be checked as strictly as a photo."""
         damage = DamageTracker()
-        while message := self._receive(damage.hear):
+        while message := self._receive(damage.read_log):
             fields, pixels = message
             if not fields:
                 return

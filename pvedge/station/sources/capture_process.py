@@ -20,7 +20,7 @@ def _open(kind: str, address: str) -> Any:
         capture = (
             cv2.VideoCapture(int(address)) if address.isdigit() else cv2.VideoCapture(address, cv2.CAP_V4L2)
         )
-        # A camera starts at 640 x 480, and takes the size nearest to a wish.
+        # A camera defaults to 640 x 480. Asked for too much, it picks its largest size.
         capture.set(cv2.CAP_PROP_FRAME_WIDTH, 10_000)
         capture.set(cv2.CAP_PROP_FRAME_HEIGHT, 10_000)
     else:

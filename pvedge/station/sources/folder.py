@@ -8,149 +8,150 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pvedge.station.conveyor import WithdrawnError
-from pvedge.station.known_files import FileMark, KnownFiles, Stamp
+from pvedge.station.file_index import FileIndex, FileStat, IndexedFile
 from pvedge.station.parts import Content, Part, file_content, file_sha256, sha256_of
+from pvedge.station.pipeline import IncompleteFileError
 from pvedge.station.records import Record
-from pvedge.station.sources.arrivals import PATIENCE_S, SETTLE_S, Arrival, Arrivals
-from pvedge.station.sources.feed import TICK_S, Feed
-from pvedge.station.sources.ignored import IgnoredFiles
-from pvedge.station.sources.tree import Tree, stamp_of
+from pvedge.station.sources.context import TICK_S, SourceContext
+from pvedge.station.sources.pending import SETTLE_S, WRITE_TIMEOUT_S, PendingFile, PendingFiles
+from pvedge.station.sources.scanner import FolderScanner, IgnoredFiles, stat_of
 
 
-def watch_folder(name: str, feed: Feed) -> None:
+def watch_folder(name: str, context: SourceContext) -> None:
     place = Path(name).absolute()
-    with closing(KnownFiles(feed.log)) as known:
-        while not feed.conveyor.stopping:
-            folder = _Folder(name, Tree.at(place, feed.log), known, feed)
-            if feed.once:
+    with closing(FileIndex(context.log)) as index:
+        while not context.pipeline.stopping:
+            folder = _FolderSource(name, FolderScanner.at(place, context.log), index, context)
+            if context.once:
                 return folder.drain()
             folder.follow()
             folder.drain()
     return None
 
 
-class _Folder:
-    def __init__(self, name: str, tree: Tree, known: KnownFiles, feed: Feed) -> None:
-        self._name, self._tree, self._known, self._feed = name, tree, known, feed
-        self._conveyor = feed.conveyor
-        # On a line, the next parts go ahead of a file in doubt; and a deadline would answer one that waited.
-        self._keeps_order = feed.once and not feed.conveyor.deadline_s
-        self._arrivals = Arrivals()
-        self._ignored = IgnoredFiles(feed.warn)
-        self._in_flight: dict[str, FileMark] = {}
-        self._withdrawn: dict[str, Arrival] = {}
-        self._answers: list[tuple[Future[Record], FileMark, Arrival]] = []
+class _FolderSource:
+    def __init__(self, name: str, scanner: FolderScanner, index: FileIndex, context: SourceContext) -> None:
+        self._name, self._scanner, self._index, self._context = name, scanner, index, context
+        self._pipeline = context.pipeline
+        # Only a one-off run with no deadline waits for an incomplete file. Otherwise later parts go ahead.
+        self._keeps_order = context.once and not context.pipeline.deadline_s
+        self._pending = PendingFiles()
+        self._ignored = IgnoredFiles(context.warn)
+        self._in_flight: dict[str, IndexedFile] = {}
+        self._incomplete: dict[str, PendingFile] = {}
+        self._futures: list[tuple[Future[Record], IndexedFile, PendingFile]] = []
 
     def drain(self) -> None:
-        """Until a scan finds nothing new."""
-        while not self._conveyor.stopping:
-            self._arrivals.add(self._tree.unknown(self._known, self._refuse, self._ignored, live=False))
-            if not self._arrivals:
+        """Scan and submit, until a scan finds nothing new."""
+        while not self._pipeline.stopping:
+            self._pending.add(self._scanner.scan(self._index, self._refuse, self._ignored, live=False))
+            if not self._pending:
                 self._ignored.flush()
                 return
-            while self._arrivals and not self._conveyor.stopping:
+            while self._pending and not self._pipeline.stopping:
                 self._step()
-            self._conveyor.drain()
+            self._pipeline.drain()
             self._collect()
 
     def follow(self) -> None:
-        """Until the station stops, or the folder is a link that now leads to another."""
-        from pvedge.station.sources.lookout import Lookout
+        """Submit new files until the station stops, or the folder is a symlink that gets a new target."""
+        from pvedge.station.sources.watcher import FolderWatcher
 
-        with closing(Lookout(self._name, self._tree, self._arrivals, self._ignored, self._feed)) as lookout:
-            lookout.scanned.wait()
-            while self._tree.is_current() and not (self._conveyor.stopping or lookout.failure):
+        with closing(
+            FolderWatcher(self._name, self._scanner, self._pending, self._ignored, self._context)
+        ) as watcher:
+            watcher.scanned.wait()
+            while self._scanner.is_current() and not (self._pipeline.stopping or watcher.failure):
                 self._step()
-        if lookout.failure:
-            raise lookout.failure
+        if watcher.failure:
+            raise watcher.failure
 
     def _refuse(self, error: OSError) -> None:
-        if not isinstance(error, FileNotFoundError) or error.filename == self._tree.root:
-            self._feed.lost(
+        if not isinstance(error, FileNotFoundError) or error.filename == self._scanner.root:
+            self._context.lost(
                 f"cannot read {error.filename} ({error.strerror}): check its disk and permissions"
             )
 
     def _step(self) -> None:
-        arrival = self._arrivals.take(TICK_S)
+        file = self._pending.take(TICK_S)
         self._collect()
-        if arrival is None:
+        if file is None:
             return
-        stamp, withdrawn = stamp_of(arrival.path), self._withdrawn.pop(arrival.path, None)
-        if withdrawn and withdrawn.stamp == stamp:  # Being found again must not renew its time of grace.
-            arrival = replace(arrival, since=withdrawn.since)
-        if stamp:
-            if not withdrawn and arrival.was_overwritten(stamp):
-                self._feed.warn(
-                    f"{self._source(arrival.path)} was written again before it could be inspected, so any "
+        stat, incomplete = stat_of(file.path), self._incomplete.pop(file.path, None)
+        if incomplete and incomplete.stat == stat:  # Being found again must not reset its timeout.
+            file = replace(file, since=incomplete.since)
+        if stat:
+            if not incomplete and file.was_overwritten(stat):
+                self._context.warn(
+                    f"{self._source(file.path)} was written again before it could be inspected, so any "
                     "earlier photo in it has no record: give each photo its own name"
                 )
-            self._admit(replace(arrival, writes=0, first=None, settled=False), stamp)
-        elif not (os.path.lexists(arrival.path) or self._mark_of(arrival.path)):
-            self._feed.warn(f"{self._source(arrival.path)} was deleted or moved before it could be inspected")
+            self._admit(replace(file, writes=0, first=None, settled=False), stat)
+        elif not (os.path.lexists(file.path) or self._indexed_at(file.path)):
+            self._context.warn(f"{self._source(file.path)} was deleted or moved before it could be inspected")
 
-    def _mark_of(self, path: str) -> FileMark | None:
-        return self._in_flight.get(path) or self._known.at([path]).get(path)
+    def _indexed_at(self, path: str) -> IndexedFile | None:
+        return self._in_flight.get(path) or self._index.lookup([path]).get(path)
 
     def _source(self, path: str) -> str:
-        return str(Path(self._name, path[len(self._tree.root) :]))
+        return str(Path(self._name, path[len(self._scanner.root) :]))
 
-    def _admit(self, arrival: Arrival, stamp: Stamp) -> None:
-        path = arrival.path
-        if arrival.stamp not in (None, stamp):
-            return self._postpone(arrival, stamp)
-        before = self._mark_of(path)
-        # A write within one tick of the clock can leave the stamp as it was, so a closed file is always read.
-        if before and before.stamp == arrival.stamp:
+    def _admit(self, file: PendingFile, stat: FileStat) -> None:
+        path = file.path
+        if file.stat not in (None, stat):
+            return self._postpone(file, stat)
+        before = self._indexed_at(path)
+        # A write within one clock tick can leave `stat` unchanged, so a closed file is always read.
+        if before and before.stat == file.stat:
             return None
         content = file_content(path)
-        mark = FileMark(path, stamp, sha256_of(content) or file_sha256(path))
-        if stamp_of(path) != stamp:
-            return self._postpone(arrival, stamp)
-        same = before if before and before.holds_same(mark) else self._former_name(mark)
+        entry = IndexedFile(path, stat, sha256_of(content) or file_sha256(path))
+        if stat_of(path) != stat:
+            return self._postpone(file, stat)
+        same = before if before and before.same_content(entry) else self._former_name(entry)
         if same is None:
-            return self._submit(arrival, content, mark)
-        if same.path in self._in_flight:  # It may yet be withdrawn.
-            wait([answer for answer, _, _ in self._answers])
+            return self._submit(file, content, entry)
+        if same.path in self._in_flight:  # It may yet turn out incomplete.
+            wait([future for future, _, _ in self._futures])
             self._collect()
-            return self._admit(arrival, stamp)
-        return self._known.move(same, mark)
+            return self._admit(file, stat)
+        return self._index.move(same, entry)
 
-    def _former_name(self, mark: FileMark) -> FileMark | None:
-        """A renamed file is the same part. A copy, or a second link, is another."""
-        for other in (*self._in_flight.values(), *self._known.alike(mark.stamp)):
-            if (other.stamp.identity, other.sha256) == (mark.stamp.identity, mark.sha256):
-                there = stamp_of(other.path)
-                if there is None or there.identity != mark.stamp.identity:
+    def _former_name(self, entry: IndexedFile) -> IndexedFile | None:
+        """The entry of this file before a rename, if any. A copy or a hard link counts as a new part."""
+        for other in (*self._in_flight.values(), *self._index.with_identity(entry.stat)):
+            if (other.stat.identity, other.sha256) == (entry.stat.identity, entry.sha256):
+                there = stat_of(other.path)
+                if there is None or there.identity != entry.stat.identity:
                     return other
         return None
 
-    def _postpone(self, arrival: Arrival, stamp: Stamp) -> None:
+    def _postpone(self, file: PendingFile, stat: FileStat) -> None:
         now = time.monotonic()
-        self._arrivals.add([replace(arrival, due=now + SETTLE_S, since=now, stamp=stamp)])
+        self._pending.add([replace(file, due=now + SETTLE_S, since=now, stat=stat)])
 
-    def _submit(self, arrival: Arrival, content: Content, mark: FileMark) -> None:
-        arrival = replace(arrival, stamp=mark.stamp)
+    def _submit(self, file: PendingFile, content: Content, entry: IndexedFile) -> None:
+        file = replace(file, stat=entry.stat)
         part = Part(
-            self._source(mark.path), content, mark=mark, unfinished=partial(self._unfinished, arrival)
+            self._source(entry.path), content, index_entry=entry, unfinished=partial(self._unfinished, file)
         )
-        answer = self._conveyor.put(part, arrival.due if arrival.live else None)
-        self._in_flight[mark.path] = mark
-        self._answers.append((answer, mark, arrival))
+        future = self._pipeline.put(part, file.due if file.live else None)
+        self._in_flight[entry.path] = entry
+        self._futures.append((future, entry, file))
 
-    def _unfinished(self, arrival: Arrival) -> bool:
-        while time.monotonic() < arrival.since + PATIENCE_S:
-            if not self._keeps_order or self._conveyor.stopping or stamp_of(arrival.path) != arrival.stamp:
+    def _unfinished(self, file: PendingFile) -> bool:
+        while time.monotonic() < file.since + WRITE_TIMEOUT_S:
+            if not self._keeps_order or self._pipeline.stopping or stat_of(file.path) != file.stat:
                 return True
             time.sleep(TICK_S)
         return False
 
     def _collect(self) -> None:
-        """Forget what is in the log by now, and hold what was withdrawn for another try."""
-        while self._answers and self._answers[0][0].done():
-            answer, mark, arrival = self._answers.pop(0)
-            if self._in_flight.get(mark.path) is mark:
-                del self._in_flight[mark.path]
-            if isinstance(answer.exception(), WithdrawnError) and not self._keeps_order:
-                self._withdrawn[arrival.path] = arrival
-                self._arrivals.add([replace(arrival, due=arrival.since + PATIENCE_S)])
+        """Drop the files that are in the log by now, and queue the incomplete ones for a retry."""
+        while self._futures and self._futures[0][0].done():
+            future, entry, file = self._futures.pop(0)
+            if self._in_flight.get(entry.path) is entry:
+                del self._in_flight[entry.path]
+            if isinstance(future.exception(), IncompleteFileError) and not self._keeps_order:
+                self._incomplete[file.path] = file
+                self._pending.add([replace(file, due=file.since + WRITE_TIMEOUT_S)])

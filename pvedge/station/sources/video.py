@@ -10,28 +10,28 @@ from pathlib import Path
 
 from pvedge.errors import PvedgeError
 from pvedge.imaging import formats
-from pvedge.station.known_files import FileMark, KnownFiles, Stamp
+from pvedge.station.file_index import FileIndex, FileStat, IndexedFile
 from pvedge.station.parts import Content, Part, Unreadable, file_sha256
 from pvedge.station.sources.capture import Capture, Kind, open_capture
-from pvedge.station.sources.feed import Feed
+from pvedge.station.sources.context import SourceContext
 
 _RETRY_S = 1.0
 _SPARE_FRAMES = 2  # Many containers only estimate their count.
 
 
-def watch_live(kind: Kind, address: str, name: str, feed: Feed) -> None:
-    """Every frame is read as it comes, so none goes stale in a buffer. Those with no place are skipped."""
+def watch_live(kind: Kind, address: str, name: str, context: SourceContext) -> None:
+    """Read every frame as it comes, so none goes stale. While the queue is full they are skipped."""
     number = 0
-    while not feed.conveyor.stopping:
+    while not context.pipeline.stopping:
         with open_capture(kind, address) as capture:
-            for frame in _frames(capture, feed):
+            for frame in _frames(capture, context):
                 number += 1
-                feed.found(name)
-                feed.conveyor.offer(partial(Part, f"{name}#{number}", frame))
-        if feed.conveyor.stopping or (feed.once and number):
+                context.found(name)
+                context.pipeline.offer(partial(Part, f"{name}#{number}", frame))
+        if context.pipeline.stopping or (context.once and number):
             return
-        feed.lost(f"{name} gives no frames: check its power, cable, address and credentials")
-        feed.pause(_RETRY_S)
+        context.lost(f"{name} gives no frames: check its power, cable, address and credentials")
+        context.pause(_RETRY_S)
 
 
 def check_file(path: str) -> None:
@@ -44,20 +44,22 @@ def check_file(path: str) -> None:
             raise PvedgeError(f"{path} is not a video, or is damaged: give a video, a folder or a camera")
 
 
-def play_file(path: str, feed: Feed) -> None:
-    """Every frame, at the station's pace, from the first that has no record."""
-    mark = _progress(path, feed.log)
-    done, number = mark.frames, 0
+def play_file(path: str, context: SourceContext) -> None:
+    """Submit every frame at the station's pace, resuming after the last one that has a record."""
+    entry = _progress(path, context.log)
+    done, number = entry.frames, 0
     with _open_file(path) as capture:
-        for number, frame in enumerate(_frames(capture, feed), 1):
+        for number, frame in enumerate(_frames(capture, context), 1):
             if number > done:
-                feed.conveyor.put(Part(f"{path}#{number}", frame, mark=replace(mark, frames=number)))
+                context.pipeline.put(
+                    Part(f"{path}#{number}", frame, index_entry=replace(entry, frames=number))
+                )
     # Where the rate varies, the count is too high but the last frame's time is right.
     count = capture.frame_count
     missing = count - max(number, capture.position_ms / 1000 * capture.frame_rate + 1)
-    if missing > _SPARE_FRAMES and number >= done and not feed.conveyor.stopping:
+    if missing > _SPARE_FRAMES and number >= done and not context.pipeline.stopping:
         cut = Unreadable(f"the video breaks off after {number} of {count:.0f} frames: copy it again")
-        feed.conveyor.put(Part(f"{path}#{number + 1}", cut, mark=replace(mark, frames=number + 1)))
+        context.pipeline.put(Part(f"{path}#{number + 1}", cut, index_entry=replace(entry, frames=number + 1)))
 
 
 def _open_file(path: str) -> AbstractContextManager[Capture]:
@@ -65,16 +67,16 @@ def _open_file(path: str) -> AbstractContextManager[Capture]:
     return open_capture("file", os.path.realpath(path))
 
 
-def _progress(path: str, log: Path) -> FileMark:
+def _progress(path: str, log: Path) -> IndexedFile:
     file = Path(path).resolve()
-    stamp = Stamp.of(file.stat())
-    with closing(KnownFiles(log)) as known:
-        before = known.at([str(file)]).get(str(file))
-    if before and before.stamp == stamp:
+    stat = FileStat.of(file.stat())
+    with closing(FileIndex(log)) as index:
+        before = index.lookup([str(file)]).get(str(file))
+    if before and before.stat == stat:
         return before
-    mark = FileMark(str(file), stamp, file_sha256(file))
-    return replace(mark, frames=before.frames) if before and before.holds_same(mark) else mark
+    entry = IndexedFile(str(file), stat, file_sha256(file))
+    return replace(entry, frames=before.frames) if before and before.same_content(entry) else entry
 
 
-def _frames(capture: Capture, feed: Feed) -> Iterator[Content]:
-    return takewhile(lambda _: not feed.conveyor.stopping, capture)
+def _frames(capture: Capture, context: SourceContext) -> Iterator[Content]:
+    return takewhile(lambda _: not context.pipeline.stopping, capture)

@@ -61,13 +61,13 @@ def cell(page, matrix, row, column):
     )
 
 
-def test_the_answer_comes_first_and_the_record_names_the_model(evaluation, report):
+def test_the_summary_comes_first_and_the_record_names_the_model(evaluation, report):
     text = report.read_text(encoding="utf-8")
     order = [
         "Escapes: 1 of 4 defective tablets",
         "False alarms: 1 of 2 good tablets",
         "If 1% of 10,000",
-        "Confusion",
+        "ConfusionMatrix",
         "tp 1, fn 3, fp 1, tn 1",
     ]
     assert sorted(order, key=text.index) == order
@@ -93,14 +93,14 @@ def test_a_cell_opens_its_photos_with_their_heat_maps(open_page, report):
     assert names(page) == ["broken.png"]
 
 
-def test_the_switch_adds_seen_photos_to_the_details_and_never_to_the_answer(open_page, report):
+def test_the_switch_adds_seen_photos_to_the_details_and_never_to_the_summary(open_page, report):
     page = open_page(report)
-    answer = page.inner_text(".answer")
+    summary = page.inner_text(".summary")
     assert cell(page, 0, 0, 0).inner_text().split() == ["1", "50.0%"] and "trained.png" not in names(page)
     page.check("[value=all]")
     assert cell(page, 0, 0, 0).inner_text().split() == ["2", "66.7%"] and "trained.png" in names(page)
     assert page.get_by_text("are not evidence").is_visible()
-    assert page.inner_text(".answer") == answer
+    assert page.inner_text(".summary") == summary
 
 
 def test_filters_combine(open_page, report):
@@ -203,16 +203,16 @@ def test_several_runs_are_compared_and_each_can_be_shown(open_page, tmp_path):
     page = open_page(tmp_path / "r.html")
     assert page.locator("#comparison table").count() == 4
     page.select_option("#run", index=1)
-    assert "Escapes: 1 of 1" in page.locator(".answer:visible").inner_text()
+    assert "Escapes: 1 of 1" in page.locator(".summary:visible").inner_text()
     page.select_option("#run", index=2)
-    assert "nothing is known about escapes" in page.locator(".answer:visible").inner_text()
+    assert "nothing is known about escapes" in page.locator(".summary:visible").inner_text()
     assert names(page) == ["normal/normal0.png", "normal/normal1.png"]
 
 
 def test_ten_thousand_photos_give_a_small_page_with_a_picture_of_every_error(
     evaluation, open_page, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(pictures, "MOST_PICTURES", 20)
+    monkeypatch.setattr(pictures, "MAX_PICTURES", 20)
     (run,) = evaluation.runs
     right = [dataclasses.replace(run.observations[1]) for _ in range(9_993)]
     large = dataclasses.replace(run, observations=(*right, *run.observations))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from pvedge.evaluation.statistics import Confusion, Counts, Estimate, macro_f1, wilson
+from pvedge.evaluation.statistics import ConfusionMatrix, Counts, Estimate, macro_f1, wilson
 
 METRICS = ("accuracy", "precision", "recall", "false_reject", "f1", "f2")
 
@@ -52,7 +52,7 @@ def test_the_bootstrap_over_cells_is_seeded_and_equals_one_over_images():
 
 
 def test_an_image_left_unclassified_stays_in_its_row():
-    confusion = Confusion.of(
+    confusion = ConfusionMatrix.of(
         ["normal", "chip", "unused"],
         ["normal", "normal", "chip", "chip", "chip"],
         ["normal", "chip", "chip", None, "normal"],
@@ -69,4 +69,4 @@ def test_the_macro_mean_passes_over_a_class_that_never_occurs():
 
 def test_a_class_outside_the_matrix_is_not_dropped():
     with pytest.raises(ValueError, match="crack"):
-        Confusion.of(["normal", "chip"], ["crack"], ["chip"])
+        ConfusionMatrix.of(["normal", "chip"], ["crack"], ["chip"])

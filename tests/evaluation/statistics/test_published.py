@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pvedge.evaluation.statistics import Confusion, Counts, macro_f1, mcnemar
+from pvedge.evaluation.statistics import ConfusionMatrix, Counts, macro_f1, mcnemar
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_macro_f1_of_both_matrices_matches(published):
             for predicted, count in zip(labels, row, strict=True)
             for _ in range(count)
         ]
-        confusion = Confusion.of(labels, *zip(*pairs, strict=True))
+        confusion = ConfusionMatrix.of(labels, *zip(*pairs, strict=True))
         assert list(map(list, confusion.rows)) == matrix["rows_actual"]
         classes = [
             Counts.of([said == each for _, said in pairs], [truth == each for truth, _ in pairs])

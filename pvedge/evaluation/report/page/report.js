@@ -1,7 +1,7 @@
 // Which run and which photos are on show, the slider, and the clicks that open photos.
 
 const runs = JSON.parse(document.getElementById("runs").textContent);
-const [chooser, scopes, slider] = ["run", "scope", "threshold"].map((id) => document.getElementById(id));
+const [chooser, subsets, slider] = ["run", "subset", "threshold"].map((id) => document.getElementById(id));
 const charts = new Charts();
 const gallery = new Gallery();
 const OUTCOMES = {
@@ -14,17 +14,17 @@ let run, stops;
 
 function show() {
   run = runs[chooser.value];
-  const [unseen, all] = scopes.elements;
+  const [unseen, all] = subsets.elements;
   all.disabled = !run.charts.all;
   if (all.disabled) unseen.checked = true;
-  const scope = all.checked ? "all" : "unseen";
+  const subset = all.checked ? "all" : "unseen";
   for (const part of document.querySelectorAll("[data-run]")) {
-    part.hidden = part.dataset.run !== chooser.value || (part.dataset.scope ?? scope) !== scope;
+    part.hidden = part.dataset.run !== chooser.value || (part.dataset.subset ?? subset) !== subset;
   }
-  stops = run.charts[scope].stops;
+  stops = run.charts[subset].stops;
   slider.max = stops.length - 1;
   slider.value = ownStop();
-  charts.draw(run.charts[scope], stops[slider.value]);
+  charts.draw(run.charts[subset], stops[slider.value]);
   slide();
   gallery.load(all.checked ? run.photos : run.photos.filter((photo) => !photo.seen), run.columns);
 }
@@ -54,13 +54,13 @@ function openOutcome({ title, defective, stopped }) {
   gallery.open({ choice: { title: `${title} at ${+at.toPrecision(4)}`, test } });
 }
 
-function openCell({ label, verdict, actual, found, suspect }) {
-  if (suspect) {
-    if (run.photos.some((photo) => photo.doubt && photo.seen)) {
-      scopes.elements[1].checked = true;
+function openCell({ label, verdict, actual, found, issue }) {
+  if (issue) {
+    if (run.photos.some((photo) => photo.issue && photo.seen)) {
+      subsets.elements[1].checked = true;
       show();
     }
-    gallery.open({ choice: { title: "label check", test: (photo) => photo.doubt } });
+    gallery.open({ choice: { title: "label check", test: (photo) => photo.issue } });
   } else if (actual) {
     const test = (photo) => photo.actual === actual && photo.found === found;
     gallery.open({ choice: { title: `${actual}, ${found ? `found ${found}` : "not classified"}`, test } });
@@ -70,7 +70,7 @@ function openCell({ label, verdict, actual, found, suspect }) {
 }
 
 chooser.addEventListener("change", show);
-scopes.addEventListener("change", show);
+subsets.addEventListener("change", show);
 slider.addEventListener("input", slide);
 document.getElementById("own").addEventListener("click", () => {
   slider.value = ownStop();

@@ -1,4 +1,4 @@
-"""The work on one part that runs beside the work on others."""
+"""The work on one part that runs on a worker thread: inspecting, hashing and encoding its picture."""
 
 from dataclasses import dataclass
 
@@ -12,16 +12,16 @@ from pvedge.station.pictures import picture_of
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Inspection:
     result: Result
     sha256: str | None
     picture: bytes | None = None
     failed: bool = False
-    """The fault is the station's own, and not the picture's."""
+    """The inspection raised an exception: a fault of the station, not of the picture."""
 
 
 @dataclass(frozen=True)
-class Judge:
+class PartInspector:
     inspector: Inspector
     options: PhotoOptions
     expect: int | None
@@ -32,23 +32,23 @@ class Judge:
         if self.expect is not None and self.expect < 1:
             raise PvedgeError(f"cannot expect {self.expect} tablets: give 1 or more")
 
-    def __call__(self, part: Part) -> Finding | None:
-        """None if the part was a file that is still being written."""
+    def __call__(self, part: Part) -> Inspection | None:
+        """Inspect `part`. None if it is a file that is still being written."""
         failed = False
         try:
             result = self._inspect(part.content)
-        except Exception as error:  # Whatever went wrong, the part is owed an answer.
+        except Exception as error:  # Every part must get a record, whatever went wrong.
             result, failed = self.retake("fault", f"the inspection failed ({first_line(error)})"), True
         if not result.tablets and part.unfinished and not self._decodes(part.content) and part.unfinished():
             return None
         picture = self.picture(part) if result.verdict != "normal" else None
-        return Finding(result, part.sha256(), picture, failed)
+        return Inspection(result, part.sha256(), picture, failed)
 
     def picture(self, part: Part) -> bytes | None:
         return picture_of(part.content, self.options) if self.keeps_pictures else None
 
     def retake(self, cause: PictureCause, reason: str) -> Result:
-        """The answer for a part that was not inspected."""
+        """The result for a part that was not inspected."""
         inspector = self.inspector
         return Result(
             source="",
