@@ -8,6 +8,7 @@ from PIL import Image, PngImagePlugin
 
 import pvedge
 from pvedge.imaging.formats.nclx import icc_profile
+from pvedge.locating.options import PhotoOptions
 from pvedge.station.pictures import PictureStore, picture_of
 from pvedge.station.records import timestamp
 from tests.station.rig import good, noisy, stained
@@ -73,7 +74,7 @@ TAGGED = {
 @pytest.mark.parametrize(("make", "error"), TAGGED.values(), ids=TAGGED)
 def test_a_kept_picture_shows_what_was_judged_and_nothing_private(make, error):
     original = make()
-    kept, secrets = picture_of(original, None), (SECRET, SECRET.hex().encode())
+    kept, secrets = picture_of(original, PhotoOptions()), (SECRET, SECRET.hex().encode())
     assert [any(each in data for each in secrets) for data in (original, kept)] == [True, False]
     assert GPS not in Image.open(io.BytesIO(kept)).getexif()
     assert np.abs(pvedge.read_image(kept) - pvedge.read_image(original).astype(int)).mean() <= error
@@ -81,7 +82,9 @@ def test_a_kept_picture_shows_what_was_judged_and_nothing_private(make, error):
 
 @pytest.mark.parametrize("path", sorted(HEIC.glob("*.heic")), ids=lambda path: path.name)
 def test_a_heic_is_kept_as_a_jpeg_with_no_metadata(path):
-    assert picture_of(path.read_bytes(), None) == picture_of(pvedge.Frame(pvedge.read_image(path)), None)
+    assert picture_of(path.read_bytes(), PhotoOptions()) == picture_of(
+        pvedge.Frame(pvedge.read_image(path)), PhotoOptions()
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Tag data larger than file")
@@ -89,7 +92,7 @@ def test_a_heic_is_kept_as_a_jpeg_with_no_metadata(path):
 def test_nothing_private_is_kept_of_a_file_that_is_cut_short(make):
     original = make()
     for length in (*range(0, 1500, 37), len(original) // 2):
-        assert SECRET not in (picture_of(original[:length], None) or b"")
+        assert SECRET not in (picture_of(original[:length], PhotoOptions()) or b"")
 
 
 def test_a_station_keeps_its_pictures_bare_and_to_itself(open_station):

@@ -67,7 +67,7 @@ def test_the_summary_comes_first_and_the_record_names_the_model(evaluation, repo
         "Escapes: 1 of 4 defective tablets",
         "False alarms: 1 of 2 good tablets",
         "If 1% of 10,000",
-        "ConfusionMatrix",
+        "Confusion",
         "tp 1, fn 3, fp 1, tn 1",
     ]
     assert sorted(order, key=text.index) == order
