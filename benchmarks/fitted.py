@@ -28,8 +28,9 @@ def fitted_model(arch: str, cases: Cases, pretrained: bool) -> Model:
             classifier(crops[:: len(crops) // _BATCH])
         (prefix,) = last_layers(find_architecture(arch), classifier.backbone)
         last = classifier.backbone.get_submodule(prefix.rstrip("."))
+        assert isinstance(last, nn.Linear | nn.Conv2d)
         with last.register_forward_pre_hook(lambda _, inputs: features.append(inputs[0].flatten(1))):
-            for batch in crops.split(_BATCH):
+            for batch in torch.split(crops, _BATCH):
                 classifier.eval()(batch)
     slopes, bias = _logistic(torch.cat(features), torch.tensor([case.defective for case in cases.items]))
     signs = torch.tensor([-0.5, 0.5])
@@ -42,14 +43,17 @@ def _logistic(features: Tensor, defective: Tensor) -> tuple[Tensor, Tensor]:
     mean = features.mean(0)
     scale = (features - mean).square().mean().sqrt()
     slopes, bias = torch.zeros_like(mean, requires_grad=True), torch.zeros((), requires_grad=True)
-    optimiser = torch.optim.LBFGS([slopes, bias], max_iter=200, line_search_fn="strong_wolfe")
+    optimiser: torch.optim.Optimizer = torch.optim.LBFGS(
+        [slopes, bias], max_iter=200, line_search_fn="strong_wolfe"
+    )
 
-    def loss() -> Tensor:
+    def loss() -> float:
         optimiser.zero_grad()
         logits = (features - mean) / scale @ slopes + bias
-        misfit = nn.functional.binary_cross_entropy_with_logits(logits, defective.float(), reduction="sum")
-        (total := misfit + slopes.square().sum() / 2).backward()
-        return total
+        entropy = nn.functional.binary_cross_entropy_with_logits(logits, defective.float(), reduction="sum")
+        total = entropy + slopes.square().sum() / 2
+        torch.autograd.backward(total)
+        return total.item()
 
     optimiser.step(loss)
     return slopes.detach() / scale, (bias - slopes @ mean / scale).detach()

@@ -1,4 +1,4 @@
-"""Every figure of docs/locating.md: python -m benchmarks.locating DATA"""
+"""The locator's recall, precision and cost: python -m benchmarks.locating DATA"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ import simplejpeg
 from scipy.optimize import linear_sum_assignment
 
 from export.locator import held_out
-from export.locator.backdrops import phone_pills
+from export.locator.backgrounds import phone_pills
 from pvedge.bench import time_interleaved
 from pvedge.errors import PhotoError
 from pvedge.imaging import Photo, find_photos, open_photo
@@ -26,23 +26,23 @@ PHONE_SIZE = (4032, 3024)
 Truth = tuple[Photo, Field, Field]  # With its boxes, and which of them are fragments.
 
 
-def sure(finds: list[Detection]) -> list[Detection]:
-    return [each for each in finds if each.confidence >= LIMITS.min_confidence]
+def confident(detections: list[Detection]) -> list[Detection]:
+    return [each for each in detections if each.confidence >= LIMITS.min_confidence]
 
 
-def matches(finds: list[Detection], boxes: Field) -> dict[int, Detection]:
-    """The find for each true box, one to one, at an intersection over union of 0.5 or more."""
-    found = np.array([each.box for each in finds]).reshape(-1, 1, 4)
+def matches(detections: list[Detection], boxes: Field) -> dict[int, Detection]:
+    """The detection for each true box, one to one, at an intersection over union of 0.5 or more."""
+    found = np.array([each.box for each in detections]).reshape(-1, 1, 4)
     sides = np.minimum(found[..., 2:], boxes[:, 2:]) - np.maximum(found[..., :2], boxes[:, :2])
     common = sides.clip(0).prod(axis=2)
     areas = (found[..., 2:] - found[..., :2]).prod(axis=2) + (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
     close = common >= 0.5 * (areas - common)
     pairs = zip(*linear_sum_assignment(close, maximize=True), strict=True)
-    return {int(true): finds[find] for find, true in pairs if close[find, true]}
+    return {int(true): detections[at] for at, true in pairs if close[at, true]}
 
 
-def needs_retake(finds: list[Detection]) -> bool:
-    return not finds or any(retake_reason(each, LIMITS) for each in finds)
+def needs_retake(detections: list[Detection]) -> bool:
+    return not detections or any(retake_reason(each, LIMITS) for each in detections)
 
 
 def share(part: int, whole: int) -> str:
@@ -52,14 +52,16 @@ def share(part: int, whole: int) -> str:
 def report_boxes(name: str, locator: Locator, photos: Iterable[Truth]) -> None:
     tally: Counter[str] = Counter()
     for photo, boxes, fragments in photos:
-        finds = locator.find(photo)
-        matched = matches(sure(finds), boxes)
+        detections = locator.find(photo)
+        matched = matches(confident(detections), boxes)
         called = np.array([each.fragment > LIMITS.max_fragment for each in matched.values()], bool)
         broken = fragments[list(matched)]
-        tally.update(true=len(boxes), found=len(sure(finds)), matched=len(matched), fragments=fragments.sum())
+        tally.update(
+            true=len(boxes), found=len(confident(detections)), matched=len(matched), fragments=fragments.sum()
+        )
         tally.update(broken=broken.sum(), called=(called & broken).sum(), miscalled=(called & ~broken).sum())
         if not fragments.any():
-            tally.update(ordinary=1, retakes=needs_retake(finds))
+            tally.update(ordinary=1, retakes=needs_retake(detections))
     click.echo(name)
     click.echo(f"  recall {share(tally['matched'], tally['true'])}")
     click.echo(f"  precision {share(tally['matched'], tally['found'])}")
@@ -81,10 +83,9 @@ def readable(folder: Path) -> Iterator[Photo]:
 def report_capsules(locator: Locator, folder: Path) -> None:
     results = [(locator.find(photo), locator.find_one(photo)) for photo in readable(folder)]
     click.echo("capsules")
-    click.echo(
-        f"  exactly one find {share(sum(len(sure(f)) == len(f) == 1 for f, _ in results), len(results))}"
-    )
-    click.echo(f"  retakes {share(sum(needs_retake(finds) for finds, _ in results), len(results))}")
+    single = sum(len(confident(each)) == len(each) == 1 for each, _ in results)
+    click.echo(f"  exactly one detection {share(single, len(results))}")
+    click.echo(f"  retakes {share(sum(needs_retake(detections) for detections, _ in results), len(results))}")
     retakes = sum(needs_retake([one] if one else []) for _, one in results)
     click.echo(f"  retakes when declared cropped {share(retakes, len(results))}")
 
@@ -92,8 +93,10 @@ def report_capsules(locator: Locator, folder: Path) -> None:
 def report_scenery(locator: Locator, folder: Path) -> None:
     results = [locator.find(photo) for photo in readable(folder)]
     click.echo("scenery")
-    click.echo(f"  photos with a tablet {share(sum(bool(sure(finds)) for finds in results), len(results))}")
-    click.echo(f"  photos with any find {share(sum(map(bool, results)), len(results))}")
+    click.echo(
+        f"  photos with a tablet {share(sum(bool(confident(each)) for each in results), len(results))}"
+    )
+    click.echo(f"  photos with any detection {share(sum(map(bool, results)), len(results))}")
 
 
 def report_cost() -> None:

@@ -58,9 +58,20 @@ class Study:
         if not path.exists():
             note(f"Training {arch}, seed {seed}.")
             pinned = self.epochs == PAPER.max_epochs and self.weights is None and arch in PAPER_ARCHITECTURES
-            choices = {"epochs": self.epochs, "weights": self.weights, "seed": seed, "paper": pinned}
-            protocol = {"cropped": True, "fp32": True, "resume": True, "progress": True, "log": note}
-            pvedge.train(self.sets["pv_test"], arch, path, **choices, **protocol)
+            pvedge.train(
+                self.sets["pv_test"],
+                arch,
+                path,
+                epochs=self.epochs,
+                weights=self.weights,
+                seed=seed,
+                paper=pinned,
+                cropped=True,
+                fp32=True,
+                resume=True,
+                progress=True,
+                log=note,
+            )
         return path
 
     def measured(self, arch: str, seed: int, name: str) -> Json:
@@ -102,7 +113,7 @@ class Study:
             text = json.dumps({"needs": needs, "result": work()})
             with atomic_write(path) as file:
                 file.write(text.encode())
-        return json.loads(path.read_bytes())["result"]
+        return dict(json.loads(path.read_bytes())["result"])
 
 
 def _stem(arch: str, seed: int) -> str:
@@ -111,9 +122,10 @@ def _stem(arch: str, seed: int) -> str:
 
 def spread(shares: list[float | None]) -> str:
     """The mean in percent, and the deviation over the seeds."""
-    if None in shares:
+    known = [share for share in shares if share is not None]
+    if len(known) < len(shares):
         return "-"
-    return f"{100 * fmean(shares):.1f}" + (f" ± {100 * stdev(shares):.1f}" if len(shares) > 1 else "")
+    return f"{100 * fmean(known):.1f}" + (f" ± {100 * stdev(known):.1f}" if len(known) > 1 else "")
 
 
 def metric_rows(results: dict[str, list[Json]], name: str) -> Iterator[list[str]]:
@@ -181,7 +193,7 @@ def report(study: Study, archs: tuple[str, ...], seeds: tuple[int, ...]) -> None
     click.echo(f"Published figures: {PUBLISHED['credit']}.")
     click.echo(f"Ours: {', '.join(study.sets.values())}; mean ± deviation over the seeds {list(seeds)}.")
     trainings = (load_model(study.model(arch, seeds[0]), weights=False).manifest.training for arch in archs)
-    unlike = dict.fromkeys(each for training in trainings for each in training.deviations)
+    unlike = dict.fromkeys(each for training in trainings if training for each in training.deviations)
     click.echo(f"Unlike the paper: {'; '.join(unlike) or 'nothing'}.")
     click.echo(
         f"Best threshold on validation (paper: 0.40): {', '.join(study.threshold(archs, s) for s in seeds)}"

@@ -31,4 +31,7 @@ class PatchCore:
 
     def _input(self, photo: Path | bytes) -> torch.Tensor:
         image = Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo).convert("RGB")
-        return self._module.pre_processor.transform(functional.pil_to_tensor(image)[None] / 255)
+        batch: torch.Tensor = self._module.pre_processor.transform(
+            functional.pil_to_tensor(image)[None] / 255
+        )
+        return batch

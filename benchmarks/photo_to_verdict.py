@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import click
 import simplejpeg
@@ -21,6 +22,7 @@ from torchvision import transforms
 import pvedge
 from benchmarks.drawn_products import products
 from benchmarks.measuring import Job, medians_ms, peak_mb, run_python
+from pvedge.imaging import Source
 from pvedge.networks.catalogue import IMAGENET
 from pvedge.synthetic import Light, tablet_photo, tray_photo
 
@@ -53,7 +55,7 @@ def compare(title: str, ours: Job, others: Mapping[str, Job], runs: int = 30) ->
         print(f"  {name}: {ms:.1f} ms, {ms / own_ms:.2f}x")
 
 
-def found(inspector: pvedge.Inspector, source: object, count: int) -> None:
+def found(inspector: pvedge.Inspector, source: Source, count: int) -> None:
     """A photo in which nothing is found would be quick."""
     tablets = len(inspector.inspect(source).tablets)
     assert tablets == count, f"{tablets} tablets found, not {count}"
@@ -64,7 +66,7 @@ def found(inspector: pvedge.Inspector, source: object, count: int) -> None:
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 def main(model: Path, data: Path) -> None:
     face, light = next(products(data, "test")).faces[0], Light(noise_levels=3)
-    shot = {"surface": "wood", "length_px": 130, "light": light}
+    shot: dict[str, Any] = {"surface": "wood", "length_px": 130, "light": light}
     frame = tablet_photo(face, 0, size=(1920, 1080), **shot).pixels
     tray = tray_photo(face, 0, 50, size=(1920, 1080), **shot).pixels
     recipe, inspector = paper_recipe(), pvedge.Inspector(model)

@@ -3,17 +3,16 @@
 python -m benchmarks.reading PHOTO.jpg [PHOTO.jpg ...]
 """
 
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 import simplejpeg
 
-from benchmarks.measuring import medians_ms
+from benchmarks.measuring import Job, medians_ms
 from pvedge._internal.parallel import core_limit
 from pvedge.imaging import Window, open_photo, read_image
 
-Jobs = dict[str, Callable[[], object]]
+Jobs = dict[str, Job]
 
 OVERVIEW, CROP, PATCH, CAPSULE_CROP = (512, 384), (224, 224), (64, 64), (384, 160)
 BARE = "bare simplejpeg decode"
@@ -50,7 +49,7 @@ def small_picture_jobs(path: Path) -> Jobs:
         "overview of a 1080p array": lambda: open_photo(frame).overview((512, 288)),
         "sample 150 px to 224 x 224": lambda: photo.sample(level, CROP),
         "the same, turned": lambda: photo.sample(turned, CROP),
-        "glance 150 px to 64 x 64, turned": lambda: photo.sample_fast(turned, PATCH),
+        "sample_fast 150 px to 64 x 64, turned": lambda: photo.sample_fast(turned, PATCH),
         "sample 900 x 330 of an array to 384 x 160": lambda: square.sample(
             Window(500, 500, 900, 330, 2), CAPSULE_CROP
         ),

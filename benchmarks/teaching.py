@@ -11,6 +11,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -18,9 +19,10 @@ from PIL import Image
 
 import pvedge
 from benchmarks.drawn_products import RIG_TABLE, TABLES, RealProduct, products
-from benchmarks.measuring import peak_mb, seconds
+from benchmarks.measuring import Job, peak_mb, seconds
 from pvedge.bench import time_interleaved
 from pvedge.evaluation.statistics import auroc
+from pvedge.imaging import Source
 from pvedge.synthetic import DEFECTS
 
 DRAWS = 5
@@ -38,7 +40,7 @@ class Capsules:
         self.turned = [_turned(path, seed) for seed, path in enumerate(self.photos)]
 
     def few(self, draw: int) -> list[Path]:
-        return [self.taught[index] for index in np.random.default_rng(draw).permutation(len(self.taught))[:8]]
+        return _shuffled(self.taught, np.random.default_rng(draw))[:8]
 
     def auroc(self, scores: Sequence[float]) -> float:
         return _auroc(scores, len(self.good))
@@ -49,6 +51,10 @@ class Capsules:
         return bool(
             np.linalg.norm(np.argwhere(mask)[:, ::-1] - peak, axis=1).min() <= PEAK_TOLERANCE * mask.shape[1]
         )
+
+
+def _shuffled(paths: list[Path], rng: np.random.Generator) -> list[Path]:
+    return [paths[index] for index in rng.permutation(len(paths))]
 
 
 def _turned(path: Path, seed: int) -> bytes:
@@ -70,8 +76,8 @@ def _auroc(scores: Sequence[float], good_count: int) -> float:
     return 100 * (auroc(scores, np.arange(len(scores)) >= good_count).value or 0)
 
 
-def _scores(results: Sequence) -> list[float]:
-    """Each photo's worst tablet. A photo without a score cannot pass, so it counts as the worst there is."""
+def _scores(results: Sequence[Any]) -> list[float]:
+    """Each inspected or screened photo's highest score. A photo with none cannot pass, so it gets 1."""
     return [
         max((each.score for each in result.tablets if each.score is not None), default=1.0)
         for result in results
@@ -82,7 +88,7 @@ def _passed(results: Sequence[pvedge.Result]) -> int:
     return sum(result.verdict == "normal" for result in results)
 
 
-def _taught(good: Sequence, model: Path) -> pvedge.Inspector:
+def _taught(good: Sequence[Source], model: Path) -> pvedge.Inspector:
     pvedge.teach(good, model)
     return pvedge.Inspector(model)
 
@@ -105,7 +111,7 @@ def screening(capsules: Capsules, batches: int = 10) -> None:
     aurocs, marked = [], np.zeros(30, int)
     pool = capsules.good if len(capsules.good) >= 27 else capsules.good + capsules.taught
     for rng in map(np.random.default_rng, range(batches)):
-        batch = pvedge.screen([*rng.permutation(pool)[:27], *rng.permutation(capsules.bad)[:3]])
+        batch = pvedge.screen(_shuffled(pool, rng)[:27] + _shuffled(capsules.bad, rng)[:3])
         aurocs.append(_auroc(_scores(batch), 27))
         marked += [any(tablet.outlier for tablet in photo.tablets) for photo in batch]
     outliers = (
@@ -123,7 +129,8 @@ def on_drawn_defects(chosen: Sequence[RealProduct], model: Path, *, varied: bool
         ]
 
     others = {product.name: photos(product, range(1))[0] for product in chosen}
-    aurocs, good, bad, wrong, moved = [], [], [], [], []
+    aurocs = []
+    good, bad, wrong, moved = (list[pvedge.Result]() for _ in range(4))
     for product in chosen:
         inspector = _taught(photos(product, range(20)), model)
         good += inspector.inspect_many(photos(product, range(100, 110)))
@@ -157,7 +164,7 @@ def speed(capsules: Capsules, model: Path, *, with_patchcore: bool) -> None:
     print(f"time to teach: {np.median([seconds(teaching) for _ in range(3)]):.2f} s")
     print(f"time to load: {seconds(partial(pvedge.Inspector, model)):.2f} s")
     inspector = pvedge.Inspector(model)
-    jobs = {"pvedge": lambda: inspector.inspect(next(photos))}
+    jobs: dict[str, Job] = {"pvedge": lambda: inspector.inspect(next(photos))}
     if with_patchcore:
         from benchmarks.patchcore import PatchCore
 
@@ -192,15 +199,16 @@ def main(data: Path, split: str, parts: tuple[str, ...], patchcore: bool) -> Non
     capsules, chosen = Capsules(data, split), list(itertools.islice(products(data, split), 20))
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.pvedge")
-        jobs = {
-            "capsules": lambda: on_capsules(capsules, model),
-            "screen": lambda: screening(capsules),
-            "drawn": lambda: [on_drawn_defects(chosen, model, varied=varied) for varied in (False, True)],
-            "growth": lambda: growth(chosen[0], model),
-            "speed": lambda: speed(capsules, model, with_patchcore=patchcore),
+        jobs: dict[str, list[Job]] = {
+            "capsules": [partial(on_capsules, capsules, model)],
+            "screen": [partial(screening, capsules)],
+            "drawn": [partial(on_drawn_defects, chosen, model, varied=varied) for varied in (False, True)],
+            "growth": [partial(growth, chosen[0], model)],
+            "speed": [partial(speed, capsules, model, with_patchcore=patchcore)],
         }
         for part in parts:
-            jobs[part]()
+            for job in jobs[part]:
+                job()
 
 
 if __name__ == "__main__":

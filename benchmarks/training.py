@@ -8,8 +8,9 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import timm
@@ -34,7 +35,9 @@ def accuracy(data: Path, model: Path, arch: str, threads: int) -> None:
     if not model.exists():
         train(data, arch, model, threads=threads, progress=True, log=print)
     metrics = evaluate(model, data, split="test", threads=threads).runs[0].metrics
-    rows = dict(load_model(model).manifest.training.rows())
+    training = load_model(model).manifest.training
+    assert training, f"{model} was not trained"
+    rows: dict[str, object] = dict(training.rows())
     names = ("escape", "false_alarm", "review", "retake", "auroc", "recall", "false_reject")
     rows |= {f"test {name}": metrics[name] for name in names}
     rows["test counts"] = metrics.counts
@@ -43,7 +46,7 @@ def accuracy(data: Path, model: Path, arch: str, threads: int) -> None:
         print(f"{name:26}{text}")
 
 
-def largest_drift(path: Path, photos: list[Path], threads: int) -> float:
+def largest_drift(path: Path, photos: Iterable[Path], threads: int) -> float:
     model = load_model(path)
     locator = Locator(model.locator, threads=threads)
     graph, eager = (open_backend(model, name, threads=threads) for name in ("onnxruntime", "torch"))
@@ -61,7 +64,8 @@ class PlainLoop:
     def __init__(self, data: Path, name: str) -> None:
         def turn(image: Image.Image) -> Image.Image:
             fill = tuple(round(mean) for mean in ImageStat.Stat(image).mean)
-            return transforms.RandomRotation(12, transforms.InterpolationMode.BILINEAR, fill=fill)(image)
+            rotation = transforms.RandomRotation(12, transforms.InterpolationMode.BILINEAR, fill=fill)
+            return cast(Image.Image, rotation(image))
 
         def folder(split: str, *steps: Callable[[Image.Image], Image.Image]) -> ImageFolder:
             finish = transforms.ToTensor(), transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
@@ -71,7 +75,8 @@ class PlainLoop:
 
         flips = transforms.RandomHorizontalFlip(), transforms.RandomVerticalFlip()
         variant = folder("train", *flips, turn, transforms.ColorJitter(0.07, 0.07))
-        self.train = DataLoader(ConcatDataset([folder("train"), variant, variant]), 16, shuffle=True)
+        tripled: ConcatDataset[Any] = ConcatDataset([folder("train"), variant, variant])
+        self.train = DataLoader(tripled, 16, shuffle=True)
         self.val = DataLoader(folder("val"), 16)
         self.network = timm.create_model(name, pretrained=True, num_classes=2)
         self.optimiser = torch.optim.Adam(self.network.parameters(), 1e-4, weight_decay=1e-4)
@@ -80,7 +85,7 @@ class PlainLoop:
         self.network.train()
         for images, targets in self.train:
             self.optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(self.network(images), targets).backward()
+            torch.autograd.backward(torch.nn.functional.cross_entropy(self.network(images), targets))
             self.optimiser.step()
         self.network.eval()
         with torch.no_grad():
@@ -101,8 +106,9 @@ def epoch(data: Path, arch: str, threads: int, rounds: int) -> None:
                 stamps.append((time.perf_counter(), time.process_time()))
 
     with tempfile.TemporaryDirectory() as folder:
-        options = {"epochs": rounds + 1, "threads": threads, "device": "cpu", "log": take_turn}
-        precision = train(data, arch, Path(folder, "model.pvedge"), **options).training.precision
+        model = Path(folder, "model.pvedge")
+        trained = train(data, arch, model, epochs=rounds + 1, threads=threads, device="cpu", log=take_turn)
+    precision = trained.training.precision
     for clock, (first, *turns) in zip(("wall", "CPU"), np.diff(stamps, axis=0).T, strict=True):
         theirs, ours = statistics.median(turns[0::2]), statistics.median(turns[1::2])
         print(

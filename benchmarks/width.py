@@ -3,6 +3,7 @@
 The model is taught from drawn tablets, and all photos but the HEICs are drawn.
 """
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -54,7 +55,7 @@ class Inputs:
             one = self._made(
                 f"pool/{first_seed + number % 1000}.jpg", partial(_draw, first_seed + number % 1000, defect)
             )
-            self._made(f"{name}/{number}.jpg", lambda path, one=one: path.hardlink_to(one))
+            self._made(f"{name}/{number}.jpg", partial(os.link, one))
         return self.folder / name
 
     def labelled(self, count: int) -> Path:
@@ -74,7 +75,7 @@ def _draw(seed: int, defect: str | None, path: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Job:
+class Workload:
     name: str
     inputs: dict[str, Callable[[], Path]]
     function: Callable[[Path], object]
@@ -82,7 +83,7 @@ class Job:
     """With {model}, {given} and {out} to fill in."""
 
 
-def jobs(inputs: Inputs, data: Path) -> Iterator[Job]:
+def workloads(inputs: Inputs, data: Path) -> Iterator[Workload]:
     model, out = inputs.model, inputs.folder / "out"
     inspector = cache(partial(pvedge.Inspector, model))
 
@@ -100,67 +101,67 @@ def jobs(inputs: Inputs, data: Path) -> Iterator[Job]:
         "a 12 MP tray": sizes("tablets", inputs.tray, 10, 100),
     }
     for name, given in one_photo.items():
-        yield Job(f"inspect {name}", given, inspect, "inspect {model} {given}")
+        yield Workload(f"inspect {name}", given, inspect, "inspect {model} {given}")
     trays, folders = one_photo["a 12 MP tray"], sizes("photos", inputs.photos, 20, 200)
     sets = sizes("photos", inputs.labelled, 100, 1000)
-    yield Job(
+    yield Workload(
         "inspect a folder",
         sizes("photos", inputs.photos, 1000, 10_000),
         lambda folder: list(inspector().inspect_many(folder)),
         "inspect {model} {given}",
     )
-    yield Job(
+    yield Workload(
         "inspect --annotate",
         trays,
         lambda photo: pvedge.annotate(photo, inspect(photo)).save(f"{out}.jpg"),
         "inspect {model} {given} --annotate {out}",
     )
-    yield Job("locate", trays, pvedge.locate, "locate {given}")
-    yield Job("screen", trays, pvedge.screen, "screen {given}")
-    yield Job(
+    yield Workload("locate", trays, pvedge.locate, "locate {given}")
+    yield Workload("screen", trays, pvedge.screen, "screen {given}")
+    yield Workload(
         "teach", folders, partial(pvedge.teach, output=f"{out}.pvedge"), "teach {given} -o {out}.pvedge"
     )
-    yield Job(
+    yield Workload(
         "evaluate --report",
         sets,
         lambda given: pvedge.write_report(pvedge.evaluate(model, given), f"{out}.html"),
         "evaluate {model} --data {given} --report {out}.html",
     )
-    yield Job(
+    yield Workload(
         "threshold",
         sets,
         partial(pvedge.choose_threshold, model, output=f"{out}.pvedge"),
         "threshold {model} --data {given} -o {out}.pvedge",
     )
-    yield Job(
+    yield Workload(
         "export",
         sets,
         lambda given: pvedge.export_model(model, "onnx", f"{out}.onnx", data=given),
         "export {model} --to onnx --data {given} -o {out}.onnx",
     )
-    yield Job(
+    yield Workload(
         "optimize",
         sets,
         partial(pvedge.optimize_model, model, output=f"{out}.pvedge"),
         "optimize {model} --data {given} -o {out}.pvedge",
     )
-    yield Job(
+    yield Workload(
         "train",
         sets,
         partial(pvedge.train, arch="edge", output=f"{out}.pvedge", weights="none", epochs=1),
         "train {given} --arch edge --weights none --epochs 1 -o {out}.pvedge",
     )
-    yield Job(
+    yield Workload(
         "import",
         {arch: partial(inputs.checkpoint, arch) for arch in ("mobilenet_v3_small", "resnet50")},
         lambda given: pvedge.import_checkpoint(given, given.stem, ["defective", "normal"], f"{out}.pvedge"),
         "import {given} --arch {given.stem} --classes defective,normal -o {out}.pvedge",
     )
-    yield Job("demo", {"its own": lambda: inputs.folder / "demo"}, run_demo, "demo -o {given}")
-    yield Job("info", {"a model": lambda: model}, pvedge.describe, "info {given}")
+    yield Workload("demo", {"its own": lambda: inputs.folder / "demo"}, run_demo, "demo -o {given}")
+    yield Workload("info", {"a model": lambda: model}, pvedge.describe, "info {given}")
 
 
-def usual_seconds(work: Callable[[], object]) -> float:
+def median_seconds(work: Callable[[], object]) -> float:
     """The middle of three runs, or the first if it takes over two seconds."""
     times: list[float] = []
     while len(times) < 3 and max(times, default=0) < 2:
@@ -180,15 +181,15 @@ def main(data: Path, only: str, keep: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(keep or Path(scratch))
         print("| job | input | Python, s | command, s |\n|---|---|---|---|")
-        for job in jobs(inputs, data):
-            for size, make in job.inputs.items() if only in job.name else ():
+        for workload in workloads(inputs, data):
+            for size, make in workload.inputs.items() if only in workload.name else ():
                 given = make()
                 places = {"model": inputs.model, "given": given, "out": inputs.folder / "out"}
                 times = [
-                    usual_seconds(partial(job.function, given)),
-                    usual_seconds(partial(run, job.command, **places)),
+                    median_seconds(partial(workload.function, given)),
+                    median_seconds(partial(run, workload.command, **places)),
                 ]
-                print(f"| {job.name} | {size} | {times[0]:.3f} | {times[1]:.2f} |", flush=True)
+                print(f"| {workload.name} | {size} | {times[0]:.3f} | {times[1]:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

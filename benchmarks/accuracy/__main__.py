@@ -13,8 +13,8 @@ import click
 
 import pvedge
 from benchmarks.accuracy.degradations import SWEEP
-from benchmarks.accuracy.scoring import Row, count_row, product_rows
-from benchmarks.accuracy.sets import PRODUCTS, Data
+from benchmarks.accuracy.scoring import ScoreboardRow, count_row, product_rows
+from benchmarks.accuracy.sets import PRODUCTS, DataSplit
 
 COLUMNS = (
     *("escapes", "false alarms", "retakes", "other products", "look-alikes", "right count"),
@@ -24,8 +24,8 @@ COLUMNS = (
 
 
 def rows(
-    data: Data, chosen: tuple[str, ...], models: tuple[tuple[str, Path], ...]
-) -> Iterator[tuple[str, Row]]:
+    data: DataSplit, chosen: tuple[str, ...], models: tuple[tuple[str, Path], ...]
+) -> Iterator[tuple[str, ScoreboardRow]]:
     for product in PRODUCTS:
         if (chosen and product not in chosen) or not data.labelled(product, "normal"):
             continue
@@ -35,7 +35,7 @@ def rows(
                 pvedge.teach(data.root / product / "train" / "normal", paths["taught"])
             except pvedge.PvedgeError as error:
                 paths.clear()
-                yield f"{product}, refused", Row(errors=[str(error)])
+                yield f"{product}, refused", ScoreboardRow(errors=[str(error)])
             paths |= {path.stem: path for own, path in models if own == product}
             inspectors = {name: stack.enter_context(pvedge.Inspector(path)) for name, path in paths.items()}
             for name, row in (product_rows(data, product, inspectors) if inspectors else {}).items():
@@ -46,7 +46,7 @@ def rows(
             yield name, count_row(counts)
 
 
-def table(split: str, board: dict[str, Row]) -> Iterator[str]:
+def table(split: str, board: dict[str, ScoreboardRow]) -> Iterator[str]:
     """In Markdown."""
     lines = [[split, "AUROC", *COLUMNS]]
     for name, row in board.items():
@@ -75,7 +75,7 @@ def main(
     data: Path, split: str, chosen: tuple[str, ...], models: tuple[tuple[str, Path], ...], errors: bool
 ) -> None:
     board = {}
-    for name, row in rows(Data(data, split), chosen, models):
+    for name, row in rows(DataSplit(data, split), chosen, models):
         board[name] = row
         for error in sorted(row.errors) if errors else ():
             click.echo(f"{name}: {error}", err=True)

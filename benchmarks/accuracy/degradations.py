@@ -12,7 +12,7 @@ from PIL import Image, ImageFilter
 
 from pvedge.imaging import Pixels
 
-Degradation = Callable[[Image.Image], Image.Image | Pixels]
+Degradation = Callable[[Image.Image], Image.Image | np.ndarray]
 
 
 def shrunk(share: float, photo: Image.Image) -> Image.Image:
@@ -61,7 +61,7 @@ def saved(format: str, quality: int, photo: Image.Image) -> Image.Image:
 
 def noisy(sigma_levels: float, photo: Image.Image) -> Pixels:
     noise = np.random.default_rng(0).standard_normal((photo.height, photo.width, 3), np.float32)
-    return (np.asarray(photo) + sigma_levels * noise).round().clip(0, 255).astype(np.uint8)
+    return np.asarray((np.asarray(photo) + sigma_levels * noise).round().clip(0, 255), np.uint8)
 
 
 SWEEP: dict[str, dict[str, Degradation]] = {

@@ -26,5 +26,7 @@ def look_alikes(photo: Image.Image) -> Iterator[tuple[str, Image.Image]]:
 
 def _side_by_side(photos: list[Image.Image]) -> Image.Image:
     height = max(each.height for each in photos)
-    columns = [np.pad(each, ((0, height - each.height), (0, 0), (0, 0)), "edge") for each in photos]
+    columns = [
+        np.pad(np.asarray(each), ((0, height - each.height), (0, 0), (0, 0)), "edge") for each in photos
+    ]
     return Image.fromarray(np.hstack(columns))

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 import pvedge
 from benchmarks.accuracy.degradations import SWEEP
 from benchmarks.accuracy.look_alikes import look_alikes
-from benchmarks.accuracy.sets import Data, some
+from benchmarks.accuracy.sets import DataSplit, some
 from pvedge._internal.parallel import ordered_map
 from pvedge.evaluation.statistics import auroc
 from pvedge.imaging import Source
@@ -20,7 +19,7 @@ _GOOD_PHOTOS_EDITED = 6
 
 
 @dataclass
-class Row:
+class ScoreboardRow:
     """For each column, whether each case counts towards it. `errors` names those that came out wrong."""
 
     cases: dict[str, list[bool]] = field(default_factory=lambda: defaultdict(list))
@@ -33,9 +32,11 @@ class Row:
             self.errors.append(f"{column}: {name}")
 
 
-def product_rows(data: Data, product: str, inspectors: Mapping[str, pvedge.Inspector]) -> dict[str, Row]:
+def product_rows(
+    data: DataSplit, product: str, inspectors: Mapping[str, pvedge.Inspector]
+) -> dict[str, ScoreboardRow]:
     """A row for each model. Each picture is made once for all of them."""
-    rows = {name: Row() for name in inspectors}
+    rows = {name: ScoreboardRow() for name in inspectors}
     good, defective = (data.labelled(product, label) for label in ("normal", "defective"))
     edited = some(good, _GOOD_PHOTOS_EDITED)
 
@@ -48,16 +49,14 @@ def product_rows(data: Data, product: str, inspectors: Mapping[str, pvedge.Inspe
 
     clean = dict(zip(good + defective, ordered_map(inspect, good + defective), strict=True))
     for model, row in rows.items():
-        results = {path: each[model] for path, each in clean.items()}
-        row.auroc = auroc(
-            np.array(list(map(_score, results.values()))), np.isin(list(results), defective)
-        ).value
+        by_path = {path: each[model] for path, each in clean.items()}
+        row.auroc = auroc(list(map(_score, by_path.values())), [path in defective for path in by_path]).value
         for path in defective:
-            row.check("escapes", results[path].verdict == "normal", _named(path, results[path]))
+            row.check("escapes", by_path[path].verdict == "normal", _named(path, by_path[path]))
         for path in good:
-            row.check("false alarms", results[path].verdict != "normal", _named(path, results[path]))
-            row.cases["retakes"].append(results[path].verdict == "retake")
-            row.cases["right count"].append(len(results[path].tablets) == 1)
+            row.check("false alarms", by_path[path].verdict != "normal", _named(path, by_path[path]))
+            row.cases["retakes"].append(by_path[path].verdict == "retake")
+            row.cases["right count"].append(len(by_path[path].tablets) == 1)
 
     for results in ordered_map(inspect, data.others(product)):
         for model, result in results.items():
@@ -78,7 +77,7 @@ def product_rows(data: Data, product: str, inspectors: Mapping[str, pvedge.Inspe
     return rows
 
 
-def count_row(counts: Mapping[Path, int]) -> Row:
+def count_row(counts: Mapping[Path, int]) -> ScoreboardRow:
     """How many photos `pvedge.locate` counts right. One that cannot be read holds no tablet."""
 
     def found(path: Path) -> int:
@@ -87,7 +86,7 @@ def count_row(counts: Mapping[Path, int]) -> Row:
         except pvedge.PvedgeError:
             return 0
 
-    row = Row()
+    row = ScoreboardRow()
     for (path, true), count in zip(counts.items(), ordered_map(found, counts), strict=True):
         row.cases["right count"].append(count == true)
         if count != true:

@@ -22,7 +22,7 @@ _OTHERS_FROM_A_SET = 20
 
 
 @dataclass(frozen=True)
-class Data:
+class DataSplit:
     """One split of the data folder. A set that is not split serves as both."""
 
     root: Path
@@ -39,7 +39,7 @@ class Data:
         """Real photos of anything but `product`: a few of each set, others for test than for val."""
         sets = [self.labelled(each, "normal") for each in PRODUCTS if each != product]
         sets += [self.photos("tabletop-pills", self.split), self.photos("phone-pills", "images", self.split)]
-        unsplit = [("nlm-tablets",), ("white-tray",)]
+        unsplit: list[tuple[str, ...]] = [("nlm-tablets",), ("white-tray",)]
         unsplit += [("objects", each.name) for each in sorted((self.root / "objects").iterdir())]
         sets += [self.photos(*parts)[self.split == "test" :: 2] for parts in unsplit]
         return [path for photos in sets for path in some(photos, _OTHERS_FROM_A_SET)]

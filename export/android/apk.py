@@ -26,7 +26,7 @@ _DEBUG_PASSWORD = "android"  # That of every Android debug key.
 
 
 @dataclass(frozen=True)
-class Build:
+class ApkBuild:
     """An APK, and what went into it."""
 
     apk: Path
@@ -36,14 +36,14 @@ class Build:
     r8: Path
 
 
-def build_apk(model: Path, apk: Path, scratch: Path) -> Build:
+def build_apk(model: Path, apk: Path, scratch: Path) -> ApkBuild:
     """`scratch` is an empty folder. The key is kept beside `apk`, so that a new build installs over it."""
     check_installed()
     project = pvedge.export_model(model, "android", scratch / "project").path
     settings = _settings(project)
     libraries = fetch("apk", onnxRuntime=_onnx_runtime_version(project))
     framework, runtime = libraries["robolectric:android-all"], libraries["onnxruntime:onnxruntime-android"]
-    build = Build(apk, _manifest(project, scratch), scratch / "classes", framework, libraries["tools:r8"])
+    build = ApkBuild(apk, _manifest(project, scratch), scratch / "classes", framework, libraries["tools:r8"])
     unsigned, runtime_jar = scratch / "unsigned.apk", as_jar(runtime, scratch)
     _link_resources(project / "app/src/main", settings, build, unsigned, project / "generated")
     compile_java(project.rglob("*.java"), [framework, runtime_jar], build.classes)
@@ -61,7 +61,8 @@ def _settings(project: Path) -> dict[str, str]:
 
 
 def _onnx_runtime_version(project: Path) -> str:
-    return re.findall(r"onnxruntime-android:([\d.]+)", (project / "pvedge/build.gradle.kts").read_text())[0]
+    gradle = (project / "pvedge/build.gradle.kts").read_text()
+    return str(re.findall(r"onnxruntime-android:([\d.]+)", gradle)[0])
 
 
 def _manifest(project: Path, scratch: Path) -> Path:
@@ -76,7 +77,9 @@ def _manifest(project: Path, scratch: Path) -> Path:
     return scratch / "AndroidManifest.xml"
 
 
-def _link_resources(main: Path, settings: dict[str, str], build: Build, apk: Path, generated: Path) -> None:
+def _link_resources(
+    main: Path, settings: dict[str, str], build: ApkBuild, apk: Path, generated: Path
+) -> None:
     compiled = apk.with_name("resources.zip")
     run("aapt2", "compile", "--dir", main / "res", "-o", compiled)
     run(

@@ -5,11 +5,12 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
 
-from export.android.vector_folder import Case, Folder
+from export.android.vector_folder import Vector, VectorFolder
 from pvedge.deploy.candidates import amended
 from pvedge.imaging import Window
 from pvedge.locating.crops import Roi
@@ -63,10 +64,10 @@ _GOOD = {
 _OTHER_TABLE = {"table_brightness": 0.5}
 _SCORES = 0.1, 0.5, 0.9
 _GRID = 4, 5
-_HAIR = 1e-9  # Wider than the last digits in which two libraries' logarithms and cosines differ.
+_EPSILON = 1e-9  # Wider than the last digits in which two libraries' logarithms and cosines differ.
 
 
-def rule_vectors(base: Model, folder: Folder) -> Iterator[Case]:
+def rule_vectors(base: Model, folder: VectorFolder) -> Iterator[Vector]:
     """For each kind of model, photos of made-up tablets and their decisions. The graphs are never run."""
     for model in _models(base):
         manifest = model.manifest
@@ -91,22 +92,22 @@ def _models(base: Model) -> Iterator[Model]:
     yield model(LABELS[:2], None, None)
 
 
-def _photo(rules: Rules, tablets: Sequence[Scored]) -> list[Case]:
+def _photo(rules: Rules, tablets: Sequence[Scored]) -> list[Vector]:
     decisions = rules.decide(tablets)
     return [
         _inputs(each, rules.manifest) | one._asdict() for each, one in zip(tablets, decisions, strict=True)
     ]
 
 
-def _inputs(tablet: Scored, manifest: Manifest) -> Case:
-    def heat(cells: np.ndarray, geometry: Geometry) -> Case:
+def _inputs(tablet: Scored, manifest: Manifest) -> Vector:
+    def heat(cells: np.ndarray | None, geometry: Geometry) -> Vector:
         return {"window": astuple(roi.window(geometry)), "cells": cells}
 
     roi, anomaly = tablet.inputs.roi, None
     if manifest.detector:
         anomaly = {"score": tablet.anomaly_score, "heat": heat(tablet.anomaly_heat, DETECTOR.geometry)}
     return {
-        "located": roi.detection,
+        "detection": roi.detection,
         "measures": tablet.inputs.measures,
         "score": tablet.score,
         "heat": heat(tablet.heat, manifest.geometry),
@@ -123,7 +124,11 @@ def _ends(bounds: Bounds) -> list[float]:
     return [value for end in (bounds.low, bounds.high) if end for value in _around(end)]
 
 
-def _heat(peak: float, hot_cells: int = 1, start: int = 0) -> np.ndarray:
+def _with(detection: Detection, **fields: Any) -> Detection:
+    return replace(detection, **fields)
+
+
+def _heat(peak: float | np.floating, hot_cells: int = 1, start: int = 0) -> np.ndarray:
     cells = np.zeros(math.prod(_GRID), np.float32)
     cells[:hot_cells] = peak
     return np.roll(cells, start).reshape(_GRID)
@@ -160,14 +165,16 @@ class _Tablets:
         def row(*lengths_px: float) -> list[Scored]:
             return [self._tablet(detection=_oval(px, x=300 * place)) for place, px in enumerate(lengths_px)]
 
-        for sign, hair in product((1, -1), (_HAIR, -_HAIR)):
-            odd = 130 * math.exp(sign * limits.size_tolerance + hair)
+        for sign, epsilon in product((1, -1), (_EPSILON, -_EPSILON)):
+            odd = 130 * math.exp(sign * limits.size_tolerance + epsilon)
             yield from (row(odd, *[130] * others) for others in (1, 2, 3))
             # For so small a tablet the error of its outline is the wider tolerance.
-            yield row(16, *[16 * math.exp(sign * _OUTLINE_ERROR_PX / 16 + hair)] * 2)
+            yield row(16, *[16 * math.exp(sign * _OUTLINE_ERROR_PX / 16 + epsilon)] * 2)
         yield row(*[130] * 3, *[200] * 6)  # Only the near ones count.
-        for hair, count in product((_HAIR, -_HAIR), (4, 5)):  # Two groups, each of which agrees with itself.
-            yield row(*[130] * 4, *[130 * math.exp(_GROUP_JUMP * limits.size_tolerance + hair)] * count)
+        for epsilon, count in product(
+            (_EPSILON, -_EPSILON), (4, 5)
+        ):  # Two groups, each of which agrees with itself.
+            yield row(*[130] * 4, *[130 * math.exp(_GROUP_JUMP * limits.size_tolerance + epsilon)] * count)
         for fault in ({"cut": True}, {"fragment": 1}):
             yield [*row(130), self._tablet(detection=replace(_oval(200), **fault))]
         yield [*row(130), self._tablet(detection=_oval(200), elongation=3)]
@@ -188,18 +195,20 @@ class _Tablets:
     ) -> Scored:
         manifest, detection = self._manifest, detection or _oval()
         measures = _GOOD | measures if manifest.operating_range else {}
-        inputs = Crops(Roi(detection.box, detection, declared=False), np.zeros(0), None, measures)
+        inputs = Crops(Roi(detection.box, detection, declared=False), np.zeros(0, np.uint8), None, measures)
         heat = _heat(score) if heat is None else heat
-        probabilities = np.float32(np.arange(len(manifest.labels)) == likeliest) if manifest.labels else None
+        probabilities = (
+            np.array(np.arange(len(manifest.labels)) == likeliest, np.float32) if manifest.labels else None
+        )
         anomalies = anomaly, _heat(anomaly, start=7) if anomaly_heat is None else anomaly_heat
         return Scored(inputs, score, heat, probabilities, *(anomalies if manifest.detector else (None, None)))
 
     def _at_the_limits(self) -> Iterator[Scored]:
         scores = 0.0, *_around(THRESHOLDS.review), *_around(THRESHOLDS.defective), math.inf, -math.inf
-        for detection, score in product(self._located_at_the_limits(), scores):
+        for detection, score in product(self._detections_at_the_limits(), scores):
             yield self._tablet(score, detection=detection)
 
-    def _located_at_the_limits(self) -> Iterator[Detection]:
+    def _detections_at_the_limits(self) -> Iterator[Detection]:
         limits, good = self._manifest.limits, _oval()
         edges = {
             "confidence": limits.min_confidence,
@@ -209,9 +218,9 @@ class _Tablets:
             "blown_out": limits.max_blown_out,
         }
         yield replace(good, cut=True)
-        yield replace(good, cut=True, **dict.fromkeys(edges, math.nan))
+        yield _with(good, cut=True, **dict.fromkeys(edges, math.nan))
         for measure, edge in edges.items():
-            yield from (replace(good, **{measure: value}) for value in _around(edge))
+            yield from (_with(good, **{measure: value}) for value in _around(edge))
         soft = limits.min_sharpness / 2
         for sharpness, edge in ((good.sharpness, limits.min_length_px), (soft, limits.max_blur_px * soft)):
             for px in _around(edge):
@@ -230,11 +239,16 @@ class _Tablets:
         for score, edge in ((0.9, np.float32(0.9 - _WHOLE_LEAD)), (limit + 0.01, np.float32(limit))):
             for level in (np.nextafter(edge, -1), edge, np.nextafter(edge, 1), math.nan):
                 heats += [(score, _heat(level)), (score, _heat(level, most + 1) + _heat(1))]
-        looks = {}, {"elongation": 1.5}, {"elongation": 2}, {"red": 1.47, **_OTHER_TABLE}
-        for (score, heat), look in product(heats, looks):
-            yield self._tablet(score, heat=heat, **look)
+        appearances: tuple[dict[str, Any], ...] = (
+            {},
+            {"elongation": 1.5},
+            {"elongation": 2},
+            {"red": 1.47, **_OTHER_TABLE},
+        )
+        for (score, heat), appearance in product(heats, appearances):
+            yield self._tablet(score, heat=heat, **appearance)
             for own_score in _SCORES if self._manifest.detector else ():
-                yield self._tablet(own_score, anomaly=score, anomaly_heat=heat, **look)
+                yield self._tablet(own_score, anomaly=score, anomaly_heat=heat, **appearance)
 
     def _by_place(self) -> Iterator[Scored]:
         for cell, angle_deg in product(range(math.prod(_GRID)), (0, 35)):
@@ -243,11 +257,11 @@ class _Tablets:
             if self._manifest.detector:
                 yield self._tablet(detection=detection, anomaly=0.9, anomaly_heat=heat)
         for score, anomaly in product(_SCORES, repeat=2):
-            yield self._tablet(score, heat=np.float32([[score]]), anomaly=anomaly)
+            yield self._tablet(score, heat=np.array([[score]], np.float32), anomaly=anomaly)
         # This heat peaks at the window's middle, which is moved towards the outline's tip.
-        for hair in (_HAIR, -_HAIR) if self._manifest.detector else ():
-            oval, heat = _oval(), np.float32([[0], [0.9], [0]])
-            window = replace(oval.window, cx=oval.window.cx + (_EDGE_FROM + hair) * oval.length_px / 2)
+        for epsilon in (_EPSILON, -_EPSILON) if self._manifest.detector else ():
+            oval, heat = _oval(), np.array([[0], [0.9], [0]], np.float32)
+            window = replace(oval.window, cx=oval.window.cx + (_EDGE_FROM + epsilon) * oval.length_px / 2)
             yield self._tablet(detection=replace(oval, window=window), anomaly=0.9, anomaly_heat=heat)
 
     def _at_the_bounds(self) -> Iterator[Scored]:
@@ -256,16 +270,17 @@ class _Tablets:
 
     def _with_several_faults(self) -> Iterator[Scored]:
         """Which fault is named first."""
-        rng, detection = random.Random(0), [*self._located_at_the_limits(), *[_oval()] * 60]
+        rng, detections = random.Random(0), [*self._detections_at_the_limits(), *[_oval()] * 60]
         faults = [each for each in _measures_at_the_bounds() if all(map(math.isfinite, each.values()))]
         for _ in range(400):
             measures = {name: value for each in rng.sample(faults, 6) for name, value in each.items()}
             score, anomaly = rng.choices(_SCORES, (3, 1, 1), k=2)
-            yield self._tablet(score, detection=rng.choice(detection), anomaly=anomaly, **measures)
+            yield self._tablet(score, detection=rng.choice(detections), anomaly=anomaly, **measures)
 
 
-def _measures_at_the_bounds() -> Iterator[dict[str, float]]:
+def _measures_at_the_bounds() -> Iterator[dict[str, Any]]:
     usual = RANGE.usual["elongation"]
+    assert usual.high
     others = {
         "elongation": Bounds(usual.low / _OTHER_SHAPE, usual.high * _OTHER_SHAPE),
         "chroma": Bounds(_LEAST_CHROMA_LEVELS),

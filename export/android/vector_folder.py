@@ -4,9 +4,11 @@ import hashlib
 import json
 import math
 import shutil
+from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -15,15 +17,15 @@ from pvedge.imaging import Pixels
 from pvedge.locating.detection import Detection
 from pvedge.model import Model, save_model
 
-Case = dict[str, object]
+Vector = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Folder:
+class VectorFolder:
     """`picture`, `model` and `copy` give the name by which `vectors.json` refers to their file."""
 
     root: Path
-    _numbers: count = field(default_factory=count)
+    _numbers: Iterator[int] = field(default_factory=count)
 
     def picture(self, pixels: Pixels) -> str:
         name = f"{hashlib.sha256(pixels.tobytes()).hexdigest()[:16]}.png"
@@ -38,7 +40,7 @@ class Folder:
     def copy(self, path: Path) -> str:
         return shutil.copyfile(path, self.root / f"{next(self._numbers)}-{path.name}").name
 
-    def write(self, vectors: Case) -> None:
+    def write(self, vectors: Vector) -> None:
         (self.root / "vectors.json").write_text(json.dumps(_plain(vectors)), encoding="utf-8")
 
 

@@ -7,24 +7,27 @@ afresh for each test run.
 """
 
 import argparse
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace as changed
 
 import pvedge
-from export.android.range_vectors import range_vectors
 from export.android.rule_vectors import rule_vectors
-from export.android.vector_folder import Case, Folder
+from export.android.vector_folder import Vector, VectorFolder
 from pvedge.deploy.candidates import amended
 from pvedge.imaging import Photo, Window, find_photos, open_photo
 from pvedge.locating import Locator
 from pvedge.locating.crops import Roi, find_rois
 from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry, Model, Thresholds, load_model
+from pvedge.model.baseline import Baseline
+from pvedge.results.judging.baseline_range import _MOST_VARIETY, operating_range_of
 from pvedge.results.judging.scorer import Scorer
 
 THRESHOLD_GAP = 0.002
@@ -38,7 +41,7 @@ FRAMINGS = (
 
 def write_vectors(models: Sequence[Path], photos: Sequence[Path], output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
-    folder = Folder(output)
+    folder = VectorFolder(output)
     # Copied as they are, since saving a model would bring it to the newest format.
     loaded = {folder.copy(path): load_model(path, weights=False) for path in models}
     first, copies = next(iter(loaded.values())), list(map(folder.copy, photos))
@@ -47,21 +50,23 @@ def write_vectors(models: Sequence[Path], photos: Sequence[Path], output: Path) 
     roi = find_rois(photo, Locator(first.locator), PhotoOptions())[0]
     vectors = {
         "runs": runs,
-        "thresholds": [edge for run in runs for edge in _edges(loaded[run["model"]], run, folder)],
+        "thresholds": [
+            edge for run in runs for edge in _threshold_vectors(loaded[run["model"]], run, folder)
+        ],
         "rules": list(rule_vectors(first, folder)),
-        "ranges": [case for name, model in loaded.items() for case in range_vectors(name, model, folder)],
+        "ranges": [case for name, model in loaded.items() for case in _range_vectors(name, model, folder)],
         "framings": {"photo": copies[0], "cases": list(_framings(photo, roi, folder))},
         "sampling": _sampling(folder),
     }
     folder.write(vectors)
 
 
-def _run(name: str, photos: Sequence[str], folder: Folder) -> dict:
+def _run(name: str, photos: Sequence[str], folder: VectorFolder) -> Vector:
     """The results of one of the folder's models for some of its photos, with what the graphs were given."""
     model = load_model(folder.root / name, weights=False)
     locator, scorer = Locator(model.locator), Scorer(model, "onnxruntime", None, measuring=True)
 
-    def tablets(path: Path, result: pvedge.Result) -> Iterator[Case]:
+    def tablets(path: Path, result: pvedge.Result) -> Iterator[Vector]:
         photo = open_photo(path)
         for tablet, roi in zip(result.tablets, find_rois(photo, locator, PhotoOptions()), strict=True):
             inputs = scorer.crop(photo, roi)
@@ -78,7 +83,7 @@ def _run(name: str, photos: Sequence[str], folder: Folder) -> dict:
     return {"model": name, "cases": cases}
 
 
-def _edges(model: Model, run: dict, folder: Folder) -> Iterator[dict]:
+def _threshold_vectors(model: Model, run: Vector, folder: VectorFolder) -> Iterator[Vector]:
     """The model with each threshold moved just under, and just over, the score of one usable tablet."""
     usable = [
         (tablet["score"], case["photo"])
@@ -93,21 +98,51 @@ def _edges(model: Model, run: dict, folder: Folder) -> Iterator[dict]:
             yield _run(folder.model(amended(model, thresholds=thresholds)), [photo], folder)
 
 
-def _framings(photo: Photo, roi: Roi, folder: Folder) -> Iterator[Case]:
+def _range_vectors(name: str, model: Model, folder: VectorFolder) -> Iterator[Vector]:
+    """The model's operating range. If that is estimated from a baseline, also on both sides of each rule."""
+    yield _range_case(name, model)
+    baseline = model.manifest.baseline
+    if baseline and not model.manifest.operating_range:
+        yield from (
+            _range_case(folder.model(variant), variant) for variant in _baseline_variants(model, baseline)
+        )
+
+
+def _range_case(name: str, model: Model) -> Vector:
+    return {"model": name, "range": msgspec.to_builtins(operating_range_of(model))}
+
+
+def _baseline_variants(model: Model, baseline: Baseline) -> Iterator[Model]:
+    training = model.manifest.training
+    above = math.nextafter(_MOST_VARIETY, 1)
+    deviations = ("brightness", _MOST_VARIETY), ("brightness", above), ("length_px", above), ("sharpness", 1)
+    for measure, deviation in deviations:
+        spread = changed(getattr(baseline, measure), deviation=deviation)
+        yield amended(model, baseline=changed(baseline, **{measure: spread}))
+    yield amended(model, baseline=None)
+    if training:
+        yield amended(model, training=changed(training, settings=changed(training.settings, paper=True)))
+    crops = model.self_test.crops.copy()
+    crops[0] = crops[0, ..., 1:2]
+    yield replace(model, self_test=replace(model.self_test, crops=crops))
+
+
+def _framings(photo: Photo, roi: Roi, folder: VectorFolder) -> Iterator[Vector]:
     for geometry in FRAMINGS:
         crop = folder.picture(roi.crop(photo, geometry))
         yield {"geometry": msgspec.to_builtins(geometry), "tablet": roi.detection, "crop": crop}
 
 
-def _sampling(folder: Folder) -> Case:
+def _sampling(folder: VectorFolder) -> Vector:
     """On noise, where one skipped or misplaced tap shows. Windows are of every scale, and pass the edges."""
     rng = np.random.default_rng(0)
     noise = rng.integers(0, 256, (401, 523, 3), np.uint8)
     photo, cases = open_photo(noise), []
     for index in range(80):
         size = rng.integers(8, 48, 2).tolist()
-        sides = np.multiply(size, 2 ** rng.uniform(-2, 4) * rng.uniform(0.7, 1.4, 2)).tolist()
-        window = Window(*rng.uniform(-40, 560, 2).tolist(), *sides, index % 2 * rng.uniform(-180, 180))
+        width, height = np.multiply(size, 2 ** rng.uniform(-2, 4) * rng.uniform(0.7, 1.4, 2)).tolist()
+        cx, cy = rng.uniform(-40, 560, 2).tolist()
+        window = Window(cx, cy, width, height, index % 2 * rng.uniform(-180, 180))
         box = (*rng.integers(0, 200, 2).tolist(), *rng.integers(250, 401, 2).tolist())
         pictures = {
             "sample": photo.sample(window, size),

@@ -21,9 +21,9 @@ import pvedge
 WEIGHTS = "efficientnet_b0.ra_in1k"
 TARGET = Path(pvedge.__file__).parent / "teaching" / "features.onnx"
 
-BACKDROP = 0.7  # Of the tablet's mean colour, as is the next.
+BACKGROUND = 0.7  # This and RIM_CONTRAST are shares of the tablet's mean colour.
 RIM_CONTRAST = 0.35
-BLANK_LAYOUT = 0.08  # The length of a layout that is only grain, which must not be enlarged into a pattern.
+BLANK_LAYOUT = 0.08  # The norm of a blank face's layout. It keeps normalisation from amplifying noise.
 
 
 def _mean(values: Tensor) -> Tensor:
@@ -38,42 +38,44 @@ def _ramp(values: Tensor, low: float, high: float) -> Tensor:
     return ((values - low) * (1 / (high - low))).clamp(0, 1)
 
 
-class Prepare(nn.Module):
-    """Takes the table, the exposure and the lamp's tint out of a crop, which is black outside the tablet."""
+class Preprocess(nn.Module):
+    """Normalises background, exposure and white balance. The crop is black outside the tablet."""
 
     def __init__(self, mean: tuple[float, ...], std: tuple[float, ...]) -> None:
         super().__init__()
         self.scale = 1 / (255 * torch.tensor(std).view(1, 3, 1, 1))
         self.shift = 255 * torch.tensor(mean).view(1, 3, 1, 1) * self.scale
 
-    def forward(self, crops: Tensor, usual: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(self, crops: Tensor, reference_colour: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         rgb = crops.float().permute(0, 3, 1, 2)
         grey = rgb.mean(1, keepdim=True)
         inside = grey.clamp(max=1)
-        share = functional.avg_pool2d(inside, 4)
+        coverage = functional.avg_pool2d(inside, 4)
         # From 0.5 on the crop's outline to 1 at 10 px within it. The tablet's own edge is near 0.65.
-        depth = functional.interpolate(_blur(share, 5), scale_factor=4.0, mode="bilinear")
+        depth = functional.interpolate(_blur(coverage, 5), scale_factor=4.0, mode="bilinear")
         core = _ramp(depth, 0.76, 0.96)
         face = rgb * core
         colour = (_mean(face) / _mean(core).clamp(min=1e-3)).clamp(min=1)
         level = colour.mean(1, keepdim=True)
         shade = grey * (1 / level)
         # The rim may be table, so it loses its hue and then most of its contrast; a crack in it still shows.
-        # A backdrop of the tablet's own hue shows the outline without an edge that drowns the rim's features.
-        rim = (shade - BACKDROP).clamp(-RIM_CONTRAST, RIM_CONTRAST) * _ramp(depth, 0.51, 0.63) * inside
-        rim = rim + BACKDROP
+        # A background of the tablet's hue shows the outline without an edge that drowns the rim's features.
+        rim = (shade - BACKGROUND).clamp(-RIM_CONTRAST, RIM_CONTRAST) * _ramp(depth, 0.51, 0.63) * inside
+        rim = rim + BACKGROUND
         around = (rim + (shade - rim) * _ramp(depth, 0.64, 0.82)) * (1 - core)
         # Both gains are bounded, so that a grey product does not pass for a white one, nor pink for blue.
-        exposure = usual.mean(1, keepdim=True) / level
-        gain = self.scale * exposure.clamp(0.6, 1.7) * (usual / colour / exposure).clamp(0.92, 1.08)
-        return (face + colour * around) * gain - self.shift, shade, share, colour / level
+        exposure = reference_colour.mean(1, keepdim=True) / level
+        gain = (
+            self.scale * exposure.clamp(0.6, 1.7) * (reference_colour / colour / exposure).clamp(0.92, 1.08)
+        )
+        return (face + colour * around) * gain - self.shift, shade, coverage, colour / level
 
 
-class Face(nn.Module):
-    """The whole face in one vector, which tells another imprint, or that one is missing."""
+class GlobalDescriptor(nn.Module):
+    """One vector for the tablet's whole face, which detects a different or missing imprint."""
 
-    def forward(self, patches: Tensor, shade: Tensor, share: Tensor) -> Tensor:
-        interior = _ramp(_blur(functional.avg_pool2d(share, 2), 5), 0.9, 1) + 1e-6
+    def forward(self, patches: Tensor, shade: Tensor, coverage: Tensor) -> Tensor:
+        interior = _ramp(_blur(functional.avg_pool2d(coverage, 2), 5), 0.9, 1) + 1e-6
         weight = interior / _mean(interior)
         deviation = patches - _mean(patches * weight)
         texture = 0.15 * torch.log(_mean(deviation * deviation * weight) + 1e-4)
@@ -85,17 +87,17 @@ class Face(nn.Module):
         return torch.cat([layout / (length + BLANK_LAYOUT), texture.flatten(1)], 1)
 
 
-class Outline(nn.Module):
-    """Which cells show the tablet, and the shares of the crop and of its own box that it fills."""
+class ShapeColourStatistics(nn.Module):
+    """The tablet's coverage of each cell; its log area, the share of its box that it fills, and its tint."""
 
-    def forward(self, share: Tensor, tint: Tensor) -> tuple[Tensor, Tensor]:
-        fill = _mean(share)
-        box = _mean(share.amax(2, keepdim=True)) * _mean(share.amax(3, keepdim=True))
-        traits = torch.cat([torch.log(fill + 1e-3), fill / (box + 1e-3), tint], 1)
-        return _ramp(functional.avg_pool2d(share, 2), 0.25, 0.75).flatten(1), traits.flatten(1)
+    def forward(self, coverage: Tensor, tint: Tensor) -> tuple[Tensor, Tensor]:
+        fill = _mean(coverage)
+        box = _mean(coverage.amax(2, keepdim=True)) * _mean(coverage.amax(3, keepdim=True))
+        statistics = torch.cat([torch.log(fill + 1e-3), fill / (box + 1e-3), tint], 1)
+        return _ramp(functional.avg_pool2d(coverage, 2), 0.25, 0.75).flatten(1), statistics.flatten(1)
 
 
-class Gate(nn.Module):
+class SqueezeExcite(nn.Module):
     """timm's squeeze-and-excite, with a pooling that ONNX Runtime does without repacking the channels."""
 
     def __init__(self, source: nn.Module) -> None:
@@ -103,29 +105,29 @@ class Gate(nn.Module):
         self.gate = nn.Sequential(nn.AdaptiveAvgPool2d(1), *source.children())
 
     def forward(self, values: Tensor) -> Tensor:
-        return values * self.gate(values)
+        return values.mul(self.gate(values))
 
 
-class Features(nn.Module):
+class FeatureExtractor(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         source = timm.create_model(WEIGHTS, pretrained=True).eval()
-        self.prepare = Prepare(source.pretrained_cfg["mean"], source.pretrained_cfg["std"])
+        self.prepare = Preprocess(source.pretrained_cfg["mean"], source.pretrained_cfg["std"])
         # Uneven padding centres each patch on its 8 x 8 cell, where the heat map draws it.
         last_halving = source.blocks[2][0]
         last_halving.conv_dw.padding = (0, 0)
         last_halving.conv_dw = nn.Sequential(nn.ZeroPad2d((1, 2, 1, 2)), last_halving.conv_dw)
         for block in chain(*source.blocks[:3]):
-            block.se = Gate(block.se)
+            block.se = SqueezeExcite(block.se)
         self.backbone = nn.Sequential(source.conv_stem, source.bn1, *source.blocks[:3])
-        self.face = Face()
-        self.outline = Outline()
+        self.face = GlobalDescriptor()
+        self.outline = ShapeColourStatistics()
 
     def forward(self, crops: Tensor, colour: Tensor) -> tuple[Tensor, ...]:
-        picture, shade, share, tint = self.prepare(crops, colour)
+        picture, shade, coverage, tint = self.prepare(crops, colour)
         patches = functional.avg_pool2d(self.backbone(picture), 3, 1, 1, count_include_pad=False)
-        cover, traits = self.outline(share, tint)
-        return patches.flatten(2).transpose(1, 2), cover, self.face(patches, shade, share), traits
+        cover, statistics = self.outline(coverage, tint)
+        return patches.flatten(2).transpose(1, 2), cover, self.face(patches, shade, coverage), statistics
 
 
 def build() -> bytes:
@@ -133,12 +135,13 @@ def build() -> bytes:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            Features().eval(),
+            FeatureExtractor().eval(),
             (torch.zeros(2, 64, 96, 3, dtype=torch.uint8), torch.ones(1, 3, 1, 1)),
-            file,
+            file,  # type: ignore[arg-type]  # The TorchScript exporter does take a file object.
             dynamo=False,
             opset_version=17,
             input_names=["crops", "colour"],
+            # `face` is the global descriptor, and `traits` are the shape and colour statistics.
             output_names=["patches", "cover", "face", "traits"],
             dynamic_axes={
                 "crops": {0: "batch", 1: "height", 2: "width"},

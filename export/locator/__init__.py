@@ -1,1 +1,1 @@
-"""The recipe for the embedded graphs that locate tablets. docs/locating.md says how to run it."""
+"""The recipe that trains the locator's two networks, and builds its three embedded graphs."""

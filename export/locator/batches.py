@@ -7,46 +7,52 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from PIL import Image
 
-from export.locator.examples import Example, Target
 from export.locator.networks import FINEST_BLUR_PX, SIZES_PX, STRIDE
+from export.locator.scenes import GroundTruth, TrainingScene
 from export.locator.sizes import PATCH_PX, PATCH_SPAN
 from pvedge.synthetic.fields import Bytes, Field, Rng
 
 PICTURE_PX = 160
 _CELLS = (np.arange(PICTURE_PX // STRIDE, dtype=np.float32) + 0.5) * STRIDE
 _FILTERS = (Image.Resampling.BOX, Image.Resampling.HAMMING, Image.Resampling.BILINEAR)
-_REFUSED = 1.5  # The misfit from which a guess is not a tablet.
+_NEGATIVE_MISMATCH = 1.5  # A proposal that is further than this from every tablet is a negative.
 
 T = TypeVar("T")
-Guess = tuple[float, float, float]  # x, y, size
+Proposal = tuple[float, float, float]  # x, y, size
 
 
-class Lesson(NamedTuple):
-    """A scene, and what the finder got wrong in it when it was new."""
+class MinedScene(NamedTuple):
+    """A scene with its hard examples: what the finder got wrong when the scene was generated."""
 
-    example: Example
-    invented: list[Guess]
-    missed: list[Guess]
+    example: TrainingScene
+    false_positives: list[Proposal]
+    false_negatives: list[Proposal]
 
     @classmethod
-    def of(cls, example: Example, found: Field) -> "Lesson":
-        """`found` has the finder's rows of x, y, size and heat, the hottest first."""
-        guesses = [(x, y, size) for x, y, size, _ in found[: len(example.targets) + 20].tolist()]
-        invented = [guess for guess in guesses if _nearest(example.targets, guess)[1] > _REFUSED]
-        hot = found[found[:, 3] > 0.35, :3]
-        spots = [(each.x, each.y, each.size) for each in example.targets if not each.faint]
-        missed = [spot for spot in spots if not (np.linalg.norm(hot - spot, axis=1) < 0.3 * spot[2]).any()]
-        return cls(example, invented[:12], missed)
+    def of(cls, example: TrainingScene, found: Field) -> "MinedScene":
+        """`found` has the finder's rows of x, y, size and score, the highest score first."""
+        proposals = [(x, y, size) for x, y, size, _ in found[: len(example.targets) + 20].tolist()]
+        false_positives = [
+            proposal for proposal in proposals if _nearest(example.targets, proposal)[1] > _NEGATIVE_MISMATCH
+        ]
+        strong = found[found[:, 3] > 0.35, :3]
+        squares = [(each.x, each.y, each.size) for each in example.targets if not each.ignore]
+        false_negatives = [
+            square
+            for square in squares
+            if not (np.linalg.norm(strong - square, axis=1) < 0.3 * square[2]).any()
+        ]
+        return cls(example, false_positives[:12], false_negatives)
 
 
-class Picture(NamedTuple):
+class FinderSample(NamedTuple):
     pixels: Bytes
     maps: Field
-    """Heat; 1 where heat is taught; the weight of the next three; offset x; offset y; log size."""
+    """CenterNet's targets: heat map; 1 where it is valid; regression weight; offset x and y; log size."""
 
 
-class Patch(NamedTuple):
-    """A label that is NaN is not taught."""
+class OutlinerSample(NamedTuple):
+    """A label that is NaN is left out of the loss."""
 
     pixels: Bytes
     mask: Bytes = np.zeros((PATCH_PX, PATCH_PX), np.uint8)
@@ -57,23 +63,25 @@ class Patch(NamedTuple):
     log_blur: float = math.nan
 
 
-def batch(cut: Callable[[Lesson, Rng], T | None], count: int, pool: Sequence[Lesson], rng: Rng) -> list[T]:
+def batch(
+    cut: Callable[[MinedScene, Rng], T | None], count: int, pool: Sequence[MinedScene], rng: Rng
+) -> list[T]:
     samples: list[T] = []
     while len(samples) < count:
-        if sample := cut(pool[rng.integers(len(pool))], rng):
+        if sample := cut(pool[int(rng.integers(len(pool)))], rng):
             samples.append(sample)
     return samples
 
 
-def picture(lesson: Lesson, rng: Rng) -> Picture | None:
+def finder_sample(mined: MinedScene, rng: Rng) -> FinderSample | None:
     """A part of the scene, turned and scaled so that tablets come at every size the finder meets."""
-    example, image, choice = lesson.example, lesson.example.image, rng.random()
-    spots = [(each.x, each.y, each.size) for each in example.targets]
+    example, image, choice = mined.example, mined.example.image, rng.random()
+    squares = [(each.x, each.y, each.size) for each in example.targets]
     if choice < 0.6:
-        spots = lesson.missed if choice < 0.45 else lesson.invented[:3]
-    if not spots:
+        squares = mined.false_negatives if choice < 0.45 else mined.false_positives[:3]
+    if not squares:
         return None
-    x, y, extent = spots[rng.integers(len(spots))]
+    x, y, extent = squares[rng.integers(len(squares))]
     least = min(max(0.25, 4.5 / extent), 15 / extent, 1)
     zoom = least * (min(1.5, 95 / extent) / least) ** rng.random() ** 1.2
     full = np.array(image.size)
@@ -89,7 +97,7 @@ def picture(lesson: Lesson, rng: Rng) -> Picture | None:
         # The graph pads with the mean level too.
         pixels = np.full((PICTURE_PX, PICTURE_PX, 3), round(pixels.mean()), np.uint8)
         pixels[: size[1], : size[0]] = np.asarray(part)
-    return Picture(pixels, _maps(example.targets, corner, zoom, size))
+    return FinderSample(pixels, _maps(example.targets, corner, zoom, size))
 
 
 def _box(corner: Field, span: Field, full: Field) -> tuple[float, float, float, float]:
@@ -97,7 +105,7 @@ def _box(corner: Field, span: Field, full: Field) -> tuple[float, float, float, 
     return corner[0], corner[1], end[0], end[1]
 
 
-def _maps(targets: list[Target], corner: Field, zoom: float, size: Field) -> Field:
+def _maps(targets: list[GroundTruth], corner: Field, zoom: float, size: Field) -> Field:
     maps = np.zeros((6, len(_CELLS), len(_CELLS)), np.float32)
     maps[1] = 1
     for target in targets:
@@ -113,7 +121,7 @@ def _maps(targets: list[Target], corner: Field, zoom: float, size: Field) -> Fie
         heat = np.exp(-0.5 * (c * dx * dx - 2 * b * dx * dy + a * dy * dy) / (a * c - b * b))
         here = maps[:, rows, columns]
         inset = min(x, y, size[0] - x, size[1] - y)
-        if target.faint or not SIZES_PX[0] <= length <= SIZES_PX[1] or inset < 0.1 * length:
+        if target.ignore or not SIZES_PX[0] <= length <= SIZES_PX[1] or inset < 0.1 * length:
             here[1][(heat > 0.02) & (here[0] < 0.5)] = 0
             continue
         heat /= heat.max()
@@ -125,44 +133,46 @@ def _maps(targets: list[Target], corner: Field, zoom: float, size: Field) -> Fie
     return maps
 
 
-def patch(lesson: Lesson, rng: Rng) -> Patch | None:
-    """A patch around a tablet, a mistake of the finder's, or a near miss. None if it would teach nothing."""
-    example, guess = lesson.example, _guess(lesson.example, lesson.invented, rng)
-    if guess is None:
+def outliner_sample(mined: MinedScene, rng: Rng) -> OutlinerSample | None:
+    """A patch around a tablet, a false positive or a near miss. None if it has no usable label."""
+    example, proposal = mined.example, _sample_proposal(mined.example, mined.false_positives, rng)
+    if proposal is None:
         return None
-    x, y, size = guess
-    target, misfit = _nearest(example.targets, guess)
-    if size < 6 or (target and target.faint and misfit < _REFUSED):
+    x, y, size = proposal
+    target, mismatch = _nearest(example.targets, proposal)
+    if size < 6 or (target and target.ignore and mismatch < _NEGATIVE_MISMATCH):
         return None
     side = size * PATCH_SPAN
     pixels = _cut(example.image, x, y, side, rng)
-    if target is None or misfit > 2.4 or target.faint:
-        return Patch(pixels)
+    if target is None or mismatch > 2.4 or target.ignore:
+        return OutlinerSample(pixels)
     left, top = x - side / 2 - target.origin[0], y - side / 2 - target.origin[1]
     extent = (left, top, left + side, top + side)
     mask = np.asarray(
         target.mask.transform((PATCH_PX, PATCH_PX), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR)
     )
-    if misfit > 1:
-        # A near miss is still outlined, which is what leads the second look to the whole tablet.
+    if mismatch > 1:
+        # A near miss is still outlined, which is what leads the retry to the whole tablet.
         on_it = bool(mask[PATCH_PX // 2, PATCH_PX // 2])
-        return Patch(pixels, mask, on_it, target.box_only, 0 if misfit > _REFUSED else math.nan)
+        return OutlinerSample(
+            pixels, mask, on_it, target.box_only, 0 if mismatch > _NEGATIVE_MISMATCH else math.nan
+        )
     blur_px = math.hypot(example.blur_px * PATCH_PX / side, FINEST_BLUR_PX)
-    return Patch(pixels, mask, True, target.box_only, 1, target.fragment, math.log(blur_px))
+    return OutlinerSample(pixels, mask, True, target.box_only, 1, target.fragment, math.log(blur_px))
 
 
-def _guess(example: Example, mined: list[Guess], rng: Rng) -> Guess | None:
+def _sample_proposal(example: TrainingScene, hard_negatives: list[Proposal], rng: Rng) -> Proposal | None:
     choice, (width, height) = rng.random(), example.image.size
     target = example.targets[rng.integers(len(example.targets))] if example.targets else None
     shift, scale = 0.045, 0.12
     if choice < 0.3:
-        if not mined:
+        if not hard_negatives:
             return None
-        x, y, size = mined[int(len(mined) * rng.random() ** 2)]
+        x, y, size = hard_negatives[int(len(hard_negatives) * rng.random() ** 2)]
     elif choice < 0.33:
         x, y, size = rng.uniform(0, width), rng.uniform(0, height), 10 * 38 ** rng.random()
     elif target is None or rng.integers(6) > len(example.targets):
-        return None  # Or the tablets of a scene with few would be learnt by heart.
+        return None  # Or the tablets of a scene with few would be memorised.
     elif choice < 0.37:
         # One end of the tablet, as when a capsule's two colours are taken for two things.
         x, y = (target.x, target.y) + np.linalg.eigh(target.spread)[1][:, 1] * target.size * rng.choice(
@@ -176,9 +186,9 @@ def _guess(example: Example, mined: list[Guess], rng: Rng) -> Guess | None:
     return x, y, min(size * math.exp(rng.normal(0, scale)), 1.3 * max(width, height))
 
 
-def _nearest(targets: list[Target], guess: Guess) -> tuple[Target | None, float]:
-    """The tablet that fits `guess` best, and its misfit: up to 1, the outliner must accept it."""
-    x, y, size = guess
+def _nearest(targets: list[GroundTruth], proposal: Proposal) -> tuple[GroundTruth | None, float]:
+    """The tablet that fits `proposal` best, and its mismatch. Up to 1, the proposal is a positive."""
+    x, y, size = proposal
     best, least = None, math.inf
     for target in targets:
         dx, dy = x - target.x, y - target.y
@@ -189,14 +199,14 @@ def _nearest(targets: list[Target], guess: Guess) -> tuple[Target | None, float]
         off_centre = (
             math.sqrt(max(c * dx * dx - 2 * b * dx * dy + a * dy * dy, 0) / max(a * c - b * b, 0.1)) / 1.3
         )
-        misfit = max(off_centre, abs(math.log(size / target.size) - 0.07) / 0.4)
-        if misfit < least:
-            best, least = target, misfit
+        mismatch = max(off_centre, abs(math.log(size / target.size) - 0.07) / 0.4)
+        if mismatch < least:
+            best, least = target, mismatch
     return best, least
 
 
 def _cut(image: Image.Image, x: float, y: float, side: float, rng: Rng) -> Bytes:
-    """As `Photo.glance`, with the edge repeating, but quicker and with varied filters."""
+    """As `Photo.sample_fast`, with the edge repeating, but quicker and with varied filters."""
     left, top = math.floor(x - side / 2), math.floor(y - side / 2)
     whole = math.ceil(side) + 1
     x0, y0 = min(max(left, 0), image.width - 1), min(max(top, 0), image.height - 1)

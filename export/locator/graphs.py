@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from export.locator import finder_graph, outliner_graph, saving
-from export.locator.batches import Lesson, batch, patch, picture
-from export.locator.examples import Studio
-from export.locator.losses import as_batch
-from export.locator.networks import Finder, Outliner, finder_input, outliner_input
+from export.locator.batches import MinedScene, batch, finder_sample, outliner_sample
+from export.locator.networks import Finder, Outliner, as_batch, finder_input, outliner_input
+from export.locator.scenes import SceneGenerator
 
 _SCENES = 200
 _SAMPLES = 600
@@ -20,11 +19,10 @@ _SAMPLES = 600
 def calibration(data: Path, scenery: Path) -> tuple[Tensor, Tensor]:
     """Pictures and patches like those of training."""
     rng = np.random.default_rng(0)
-    studio = Studio(data, scenery, rng)
-    pool = [Lesson.of(studio.example(), np.zeros((0, 4))) for _ in range(_SCENES)]
-    pictures, patches = (
-        [each.pixels for each in batch(cut, _SAMPLES, pool, rng)] for cut in (picture, patch)
-    )
+    generator = SceneGenerator(data, scenery, rng)
+    pool = [MinedScene.of(generator.example(), np.zeros((0, 4))) for _ in range(_SCENES)]
+    pictures = [each.pixels for each in batch(finder_sample, _SAMPLES, pool, rng)]
+    patches = [each.pixels for each in batch(outliner_sample, _SAMPLES, pool, rng)]
     return as_batch(pictures), as_batch(patches)
 
 
@@ -32,8 +30,8 @@ def graphs(finder: Finder, outliner: Outliner, pictures: Tensor, patches: Tensor
     functions = finder_graph.functions(finder, finder_input(pictures))
     function = outliner_graph.function(outliner, outliner_input(patches))
     return {
-        "finder": saving.built(finder_graph.finder, ["answer"], *functions),
-        "outliner": saving.built(outliner_graph.outliner, ["answer"], function),
+        "finder": saving.build(finder_graph.finder, ["answer"], *functions),
+        "outliner": saving.build(outliner_graph.outliner, ["answer"], function),
     }
 
 

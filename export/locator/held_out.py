@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from export.locator import nlm
-from export.locator.camera import random_light
+from export.locator.augmentation import random_light
 from pvedge import synthetic
 from pvedge.synthetic import Placement, Sprite
 from pvedge.synthetic.fields import Field, Rng, to_bytes
@@ -18,20 +18,20 @@ _SURFACES = [surface for surface in synthetic.SURFACES if surface != "print"]
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledPhoto:
     jpeg: bytes
     boxes: Field
     fragments: Field
 
 
-def photos(data: Path, split: str, count: int) -> Iterator[Labelled]:
+def photos(data: Path, split: str, count: int) -> Iterator[LabelledPhoto]:
     """One tablet to a hundred, from 2% of the frame's width to 70%; every other photo has broken ones."""
     rng = np.random.default_rng(list(split.encode()))
     products = [faces for path in nlm.pictures(data, split) if (faces := nlm.cut_out(path))]
     for index in range(count):
         length_px = 0.02 * SIZE[0] * 35 ** rng.random() ** 2
-        room = min(100, 0.35 * SIZE[0] * SIZE[1] / length_px**2)
-        tablets = 1 if rng.random() < 0.3 else max(1, round(room * rng.random()))
+        capacity = min(100, 0.35 * SIZE[0] * SIZE[1] / length_px**2)
+        tablets = 1 if rng.random() < 0.3 else max(1, round(capacity * rng.random()))
         faces = [
             _lit(face) for at in rng.integers(len(products), size=rng.choice([1, 5])) for face in products[at]
         ]
@@ -48,7 +48,9 @@ def photos(data: Path, split: str, count: int) -> Iterator[Labelled]:
         saved = io.BytesIO()
         scene.image.save(saved, "JPEG", quality=90)
         boxes = np.array([each.box for each in scene.tablets]).reshape(-1, 4)
-        yield Labelled(saved.getvalue(), boxes, np.array([each.fragment for each in scene.tablets], bool))
+        yield LabelledPhoto(
+            saved.getvalue(), boxes, np.array([each.fragment for each in scene.tablets], bool)
+        )
 
 
 def _lit(face: Sprite) -> Sprite:

@@ -1,8 +1,11 @@
 """The two networks: plain convolutions and ReLU, which every runtime runs at its best."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from pvedge.synthetic.fields import Bytes
 
 STRIDE = 4
 """Of the finder's output."""
@@ -12,9 +15,9 @@ FINEST_BLUR_PX = 0.25
 """What shrinking to a patch adds to the photo's own blur."""
 CONTRAST = (0.5, 16.0)
 """The finder's unit of contrast: a share of the picture's mean level, plus some levels."""
-CELL_GAINS, CELL_STARTS = (1, 0.25, 0.25, 0.5), (-3.0, 0, 0, 3)
-"""They start the finder's training at few centres and a middling size."""
-LEAST_PATCH_CONTRAST = 4.0
+CELL_GAINS, CELL_BIASES = (1, 0.25, 0.25, 0.5), (-3.0, 0, 0, 3)
+"""Applied to the finder's output, so that training starts with few centres and a middling size."""
+MIN_PATCH_CONTRAST = 4.0
 MASK_GAIN = 2
 
 
@@ -36,7 +39,11 @@ def _stage(inputs: int, outputs: int, blocks: int) -> nn.Sequential:
     return nn.Sequential(_conv(inputs, outputs, stride=2), *(Residual(outputs) for _ in range(blocks)))
 
 
-def doubled(features: Tensor) -> Tensor:
+def as_batch(pictures: list[Bytes]) -> Tensor:
+    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).float()
+
+
+def upsample(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0, mode="nearest")
 
 
@@ -49,11 +56,11 @@ def finder_input(rgb: Tensor) -> Tensor:
 def outliner_input(rgb: Tensor) -> Tensor:
     """Stretching each patch to one contrast is what makes white on white visible."""
     centred = rgb - rgb.mean(dim=(1, 2, 3), keepdim=True)
-    return centred / (centred.abs().mean(dim=(1, 2, 3), keepdim=True) + LEAST_PATCH_CONTRAST)
+    return centred / (centred.abs().mean(dim=(1, 2, 3), keepdim=True) + MIN_PATCH_CONTRAST)
 
 
 class Finder(nn.Module):
-    """For each cell of 4 x 4 pixels: a centre's logit, the offset to it in sizes, and the log size."""
+    """The proposal network, after CenterNet. For each 4 x 4 cell: centre logit, offset in sizes, log size."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,13 +73,13 @@ class Finder(nn.Module):
     def forward(self, picture: Tensor) -> Tensor:
         at8 = self.down8(picture)
         at16 = self.down16(at8)
-        at16 = self.up16(at16 + doubled(self.down32(at16)))
-        cells: Tensor = self.up8(at8 + doubled(at16)).float()
-        return cells * torch.tensor(CELL_GAINS).view(4, 1, 1) + torch.tensor(CELL_STARTS).view(4, 1, 1)
+        at16 = self.up16(at16 + upsample(self.down32(at16)))
+        cells: Tensor = self.up8(at8 + upsample(at16)).float()
+        return cells * torch.tensor(CELL_GAINS).view(4, 1, 1) + torch.tensor(CELL_BIASES).view(4, 1, 1)
 
 
 class Outliner(nn.Module):
-    """For the tablet in the middle of a patch: its mask's logits; logits of tablet and fragment, log blur."""
+    """A U-Net for the tablet in a patch's middle: mask logits; tablet and fragment logits, and log blur."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -92,5 +99,5 @@ class Outliner(nn.Module):
         at16 = self.down16(at8)
         whole = self.whole(at16)
         at16 = self.up16(at16 + self.layout(whole).view(-1, 96, 4, 4))
-        mask = self.up4(at4 + doubled(self.up8(at8 + doubled(at16))))
+        mask = self.up4(at4 + upsample(self.up8(at8 + upsample(at16))))
         return MASK_GAIN * mask.float(), self.classes(whole).float()

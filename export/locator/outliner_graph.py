@@ -1,6 +1,7 @@
 """The outliner with its decoding. Lengths are shares of a patch's side, from its middle."""
 
 import math
+from typing import no_type_check
 
 import numpy as np
 import onnx
@@ -10,35 +11,39 @@ from onnxscript import opset18 as op
 from torch import Tensor, nn
 
 from export.locator import int8
-from export.locator.int8 import TO_NCHW, TO_NHWC, Features, Writer
-from export.locator.networks import FINEST_BLUR_PX, LEAST_PATCH_CONTRAST, MASK_GAIN, Outliner
+from export.locator.int8 import TO_NCHW, TO_NHWC, GraphBuilder, QuantisedTensor
+from export.locator.motion_blur import motion_blur_px
+from export.locator.networks import FINEST_BLUR_PX, MASK_GAIN, MIN_PATCH_CONTRAST, Outliner
 from export.locator.sizes import PATCH_PX, RAYS
-from export.locator.streaks import streak_px
 
-_written = values.Opset(int8.DOMAIN, 1)
+_custom = values.Opset(int8.DOMAIN, 1)
 _ROUND_ASPECT = 1.12
 _SIDE = float(PATCH_PX)
 _DEGREES = 180 / math.pi
 _PICTURE_SHAPE = [-1, 1, PATCH_PX, PATCH_PX]
 
 
-def _powers() -> np.ndarray:
+def _moment_basis() -> np.ndarray:
     """1, x, y, x x, y y and x y of each pixel."""
     axis = (np.arange(PATCH_PX) + 0.5) / PATCH_PX - 0.5
     x, y = (each.ravel() for each in np.meshgrid(axis, axis))
-    return np.float32([x**0, x, y, x * x, y * y, x * y]).T
+    return np.array([x**0, x, y, x * x, y * y, x * y], np.float32).T
 
 
-def _poser(points: np.ndarray) -> np.ndarray:
+def _transform_basis(points: np.ndarray) -> np.ndarray:
     """(x, y, cos, sin) times this is the complex `points`, turned and moved, as x and y in turn."""
-    return np.complex64([points**0, 1j * points**0, points, 1j * points]).reshape(4, -1).view(np.float32)
+    return (
+        np.array([points**0, 1j * points**0, points, 1j * points], np.complex64)
+        .reshape(4, -1)
+        .view(np.float32)
+    )
 
 
-_POWERS = _powers()
+_MOMENT_BASIS = _moment_basis()
 _TURNS = np.exp(2j * np.pi * np.arange(RAYS) / RAYS)
-_COSINES, _SINES = np.float32(_TURNS.real), np.float32(_TURNS.imag)
+_COSINES, _SINES = np.array(_TURNS.real, np.float32), np.array(_TURNS.imag, np.float32)
 _STEPS = (np.arange(int(0.6 * PATCH_PX)) + 0.5) / PATCH_PX
-_GRID = 2 * _poser(np.outer(_TURNS, _STEPS))
+_GRID = 2 * _transform_basis(np.outer(_TURNS, _STEPS))
 _GRID_SHAPE = [-1, RAYS, len(_STEPS), 2]
 
 
@@ -62,7 +67,7 @@ def _extent(positions):
 
 
 @script(default_opset=op)
-def _traced(mask, x, y, angle):
+def _trace_outline(mask, x, y, angle):
     """Window and outline. The mask summed along a ray is the distance to its edge, finer than a pixel."""
     cos, sin = op.Cos(angle), op.Sin(angle)
     grid = op.Reshape(op.Concat(x, y, cos, sin, axis=1) @ _GRID, _GRID_SHAPE)
@@ -87,59 +92,71 @@ def _exposure(rgb, mask, area):
 
 
 @script(default_opset=op)
+@no_type_check
 def outliner(patches: UINT8["count", PATCH_PX, PATCH_PX, 3]) -> FLOAT["count", None]:  # noqa: F821
-    """A row for each patch: window, logit of tablet, haze, fragment, quality, and the outline."""
+    """A row for each patch: window, tablet logit, mask uncertainty, fragment, quality, and the outline."""
     rgb = op.Cast(op.Transpose(patches, perm=TO_NCHW), to=FLOAT.dtype)
     centred = rgb - op.ReduceMean(rgb, [1, 2, 3])
-    gain = op.Reciprocal(op.ReduceMean(op.Abs(centred), [1, 2, 3]) + LEAST_PATCH_CONTRAST)
-    logits, classes = _written.mask_and_classes(centred * gain)
+    gain = op.Reciprocal(op.ReduceMean(op.Abs(centred), [1, 2, 3]) + MIN_PATCH_CONTRAST)
+    logits, classes = _custom.mask_and_classes(centred * gain)
     tablet, fragment, log_blur = op.Split(classes, axis=1, num_outputs=3)
-    chances = op.Sigmoid(logits)
-    haze = op.ReduceSum(chances - chances * chances, [1]) / op.Max(op.ReduceSum(chances, [1]), 1.0)
-    mask = op.HardSigmoid(chances, alpha=1.25, beta=-0.125)
-    moments = mask @ _POWERS
+    probabilities = op.Sigmoid(logits)
+    mask_uncertainty = op.ReduceSum(probabilities - probabilities * probabilities, [1]) / op.Max(
+        op.ReduceSum(probabilities, [1]), 1.0
+    )
+    mask = op.HardSigmoid(probabilities, alpha=1.25, beta=-0.125)
+    moments = mask @ _MOMENT_BASIS
     area = moments[:, 0:1] + 1e-3
     x, y, angle = _pose(moments / area)
-    window, outline, length = _traced(mask, x, y, angle)
+    window, outline, length = _trace_outline(mask, x, y, angle)
     blur_px = op.Sqrt(op.Max(op.Exp(2 * log_blur) - FINEST_BLUR_PX * FINEST_BLUR_PX, 0.01))
     brightness, blown_out = _exposure(rgb, mask, area)
-    sharpness = length * _SIDE / op.Max(blur_px, streak_px(rgb, outline))
+    sharpness = length * _SIDE / op.Max(blur_px, motion_blur_px(rgb, outline))
     outline = op.Flatten(op.Transpose(outline, perm=[0, 2, 1]))
     return op.Concat(
-        window, tablet, haze, op.Sigmoid(fragment), sharpness, brightness, blown_out, outline, axis=1
+        window,
+        tablet,
+        mask_uncertainty,
+        op.Sigmoid(fragment),
+        sharpness,
+        brightness,
+        blown_out,
+        outline,
+        axis=1,
     )
 
 
 def function(network: Outliner, patches: Tensor) -> onnx.FunctionProto:
-    """`Outliner.forward` after its stretch. `patches` are stretched ones, which set the ranges."""
-    graph = Writer()
+    """`Outliner.forward` after `outliner_input`. `patches` are normalised ones, for calibration."""
+    graph = GraphBuilder()
     # In float, as one scale for all patches would blunt the faint ones.
-    first = int8.folded(network.down4[0])
+    first = int8.fold_batch_norm(network.down4[0])
     at2 = graph.node(
         "Conv", "patches", first.weight, first.bias, strides=first.stride, pads=2 * first.padding
     )
-    at4 = graph.through(network.down4[1], graph.quantised(at2, first(patches).relu()))
-    at8 = graph.through(network.down8, at4)
-    at16 = graph.through(network.down16, at8)
-    whole = graph.through(network.whole[:2], at16)
-    at16 = graph.through(network.up16, graph.added(at16, _layout(graph, network.layout, whole)))
-    at8 = graph.through(network.up8, graph.added_doubled(at8, at16))
-    at4 = graph.through(network.up4[0], graph.added_doubled(at4, at8))
-    last = network.up4[1]
+    at4 = graph.convert(network.down4[1], graph.quantise(at2, first(patches).relu()))
+    at8 = graph.convert(network.down8, at4)
+    at16 = graph.convert(network.down16, at8)
+    whole = graph.convert(network.whole[:2], at16)
+    at16 = graph.convert(network.up16, graph.add(at16, _layout(graph, network.layout, whole)))
+    at8 = graph.convert(network.up8, graph.add_upsampled(at8, at16))
+    at4 = graph.convert(network.up4[0], graph.add_upsampled(at4, at8))
+    weight, bias = int8.weight_and_bias(network.up4[1])
     blocks = graph.node(
-        "Reshape", graph.in_float(at4, MASK_GAIN * last.weight, MASK_GAIN * last.bias), [0, 0, 0, 4, 4]
+        "Reshape", graph.float_head(at4, MASK_GAIN * weight, MASK_GAIN * bias), [0, 0, 0, 4, 4]
     )
     logits = graph.node("Flatten", graph.node("Transpose", blocks, perm=[0, 1, 3, 2, 4]))
-    classes = graph.node("Flatten", graph.in_float(whole, network.classes.weight, network.classes.bias))
+    classes = graph.node("Flatten", graph.float_head(whole, network.classes.weight, network.classes.bias))
     return graph.function("mask_and_classes", ["patches"], [logits, classes])
 
 
-def _layout(graph: Writer, linear: nn.Linear, whole: Features) -> Features:
+def _layout(graph: GraphBuilder, linear: nn.Linear, whole: QuantisedTensor) -> QuantisedTensor:
     """The linear layer as a convolution whose channels are 4 x 4 pixels."""
     order = torch.arange(linear.out_features).view(-1, 16).T.flatten()
     conv = nn.Conv2d(linear.in_features, linear.out_features, 1).requires_grad_(False)
+    assert conv.bias is not None
     conv.weight[..., 0, 0], conv.bias[:] = linear.weight[order], linear.bias[order]
-    flat = graph.convolved(whole, conv, relu=False)
+    flat = graph.convolve(whole, conv, relu=False)
     pixels = graph.node("Reshape", graph.node("Transpose", flat.name, perm=TO_NHWC), [0, 4, 4, -1])
     values = flat.values.view(len(flat.values), 4, 4, -1).permute(TO_NCHW)
-    return Features(graph.node("Transpose", pixels, perm=TO_NCHW), flat.scale, flat.zero, values)
+    return QuantisedTensor(graph.node("Transpose", pixels, perm=TO_NCHW), flat.scale, flat.zero, values)

@@ -1,16 +1,17 @@
 """From a function in ONNX Script to a file."""
 
 from pathlib import Path
+from typing import Any
 
 import onnx
 import onnx_ir
 from onnx_ir.passes.common import DeduplicateHashedInitializersPass
-from onnxscript import OnnxFunction, optimizer
+from onnxscript import optimizer
 
 from pvedge._internal.files import atomic_write
 
 
-def built(script: OnnxFunction, outputs: list[str], *functions: onnx.FunctionProto) -> bytes:
+def build(script: Any, outputs: list[str], *functions: onnx.FunctionProto) -> bytes:
     """One flat graph of standard operators. `functions` are those that the script calls by name."""
     proto = script.to_model_proto(ir_version=10)
     proto.functions.extend(functions)

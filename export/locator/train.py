@@ -7,12 +7,19 @@ import click
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from export.locator.batches import Lesson, batch, patch, picture
-from export.locator.examples import Example, Studio
-from export.locator.finder_graph import guesses
-from export.locator.losses import as_batch, finder_loss, outliner_loss
-from export.locator.networks import Finder, Outliner
+from export.locator.batches import (
+    FinderSample,
+    MinedScene,
+    OutlinerSample,
+    batch,
+    finder_sample,
+    outliner_sample,
+)
+from export.locator.finder_graph import proposals
+from export.locator.networks import Finder, Outliner, as_batch, finder_input
+from export.locator.scenes import UNKNOWN, SceneGenerator, TrainingScene
 from pvedge.synthetic.fields import Rng
 
 _POOL = 2500
@@ -22,7 +29,39 @@ _REPORT_EVERY = 250
 _LOSSES = ("heat", "shape", "mask", "tablet", "fragment", "blur")
 
 
-class Optimiser:
+def finder_loss(finder: Finder, pictures: list[FinderSample]) -> Tensor:
+    """CenterNet's focal loss on the heat map, and L1 on offset and size."""
+    rgb = as_batch([each.pixels for each in pictures])
+    maps = torch.from_numpy(np.stack([each.maps for each in pictures]))
+    with torch.autocast("cpu"):
+        cells = finder(finder_input(rgb))
+    logit, heat, valid, weight = cells[:, 0], maps[:, 0], maps[:, 1], maps[:, 2]
+    probability, centre = logit.sigmoid(), heat >= 1
+    positive = -functional.logsigmoid(logit) * (1 - probability) ** 2
+    negative = -functional.logsigmoid(-logit) * probability**2 * (1 - heat) ** 4 * valid
+    shape = ((cells[:, 1:] - maps[:, 3:]).abs().sum(dim=1) * weight).sum()
+    return torch.stack([torch.where(centre, positive, negative).sum(), 2 * shape]) / centre.sum().clamp(min=1)
+
+
+def outliner_loss(outliner: Outliner, patches: list[OutlinerSample], rng: Rng) -> Tensor:
+    """Cross-entropy on the mask, on being a tablet and on being a fragment; L1 on the blur."""
+    turns, flip = int(rng.integers(4)), rng.choice([1, -1])
+    rgb = as_batch([np.rot90(each.pixels[::flip], turns) for each in patches])
+    masks = torch.from_numpy(np.stack([np.rot90(each.mask[::flip], turns) for each in patches])) / 255
+    labels = torch.tensor([each[2:] for each in patches], dtype=torch.float32)
+    (outlined, box_only), truth = labels.T[:2, :, None, None], labels[:, 2:].nan_to_num()
+    with torch.autocast("cpu"):
+        mask, classes = outliner(rgb.contiguous(memory_format=torch.channels_last))
+    known = outlined * (1 - box_only * ((masks - UNKNOWN / 255).abs() < 0.49))
+    entropy = functional.binary_cross_entropy_with_logits
+    errors = torch.hstack(
+        [entropy(classes[:, :2], truth[:, :2], reduction="none"), (classes - truth)[:, 2:].abs()]
+    )
+    weights = labels[:, 2:].isfinite() * torch.tensor([2, 1.5, 2.5])
+    return torch.cat([10 * entropy(mask[:, 0], masks, known)[None], (errors * weights).mean(dim=0)])
+
+
+class MuonWithAdamW:
     """Muon for the weight matrices, which needs about half of Adam's steps; AdamW for the rest."""
 
     def __init__(self, network: nn.Module) -> None:
@@ -51,11 +90,11 @@ def _flat(weight: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _lesson(finder: Finder, example: Example, rng: Rng) -> Lesson:
-    shrink = int(rng.choice([1, 2, 2]))
-    found = guesses(finder.eval(), as_batch([np.asarray(example.image.reduce(shrink))]), least_heat=0.12)
+def _mine(finder: Finder, example: TrainingScene, rng: Rng) -> MinedScene:
+    downscale = int(rng.choice([1, 2, 2]))
+    found = proposals(finder.eval(), as_batch([np.asarray(example.image.reduce(downscale))]), min_score=0.12)
     finder.train()
-    return Lesson.of(example, found * (shrink, shrink, shrink, 1))
+    return MinedScene.of(example, found * (downscale, downscale, downscale, 1))
 
 
 @click.command(help=__doc__)
@@ -75,14 +114,17 @@ def main(
     both = nn.ModuleDict({"finder": finder, "outliner": outliner})
     if start:
         both.load_state_dict(torch.load(start))
-    optimiser = Optimiser(both.to(memory_format=torch.channels_last))
-    studio = Studio(data, scenery, rng)
-    pool: deque[Lesson] = deque(maxlen=_POOL)
+    optimiser = MuonWithAdamW(both.to(memory_format=torch.channels_last))
+    generator = SceneGenerator(data, scenery, rng)
+    pool: deque[MinedScene] = deque(maxlen=_POOL)
     history = []
     for step in range(1, steps + 1):
         for _ in range(1 if pool else 300):
-            pool.append(_lesson(finder, studio.example(), rng))
-        pictures, patches = batch(picture, _PICTURES, pool, rng), batch(patch, _PATCHES, pool, rng)
+            pool.append(_mine(finder, generator.example(), rng))
+        pictures, patches = (
+            batch(finder_sample, _PICTURES, pool, rng),
+            batch(outliner_sample, _PATCHES, pool, rng),
+        )
         losses = torch.cat([finder_loss(finder, pictures), outliner_loss(outliner, patches, rng)])
         optimiser.step(losses.sum(), rate * min(step / 100, 1.01 - step / steps))
         history.append(losses.detach())

@@ -4,6 +4,7 @@ The graph measures the picture of a tablet: its light, focus, noise and compress
 """
 
 from pathlib import Path
+from typing import no_type_check
 
 import numpy as np
 from onnxscript import UINT8, script
@@ -20,10 +21,10 @@ OUTPUTS = [
 ]
 
 _BLACK = 8.0  # Added to levels before a ratio is taken: the ratios of a black surface are only noise.
-_CORNER = np.int64([0, 1, 2, 3, 4, 5, -6, -5, -4, -3, -2, -1])
+_CORNER = np.array([0, 1, 2, 3, 4, 5, -6, -5, -4, -3, -2, -1], np.int64)
 _GREY = np.full((3, 1), 1 / 3, np.float32)
-_LUMA = np.float32([[0.299], [0.587], [0.114]])
-_CHROMA = np.float32([[1, 0], [-1, -1], [0, 1]])
+_LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
+_CHROMA = np.array([[1, 0], [-1, -1], [0, 1]], np.float32)
 _BY_PHASE = [0, -1, 8]
 
 
@@ -36,7 +37,7 @@ def _light(colour):
 
 @script(default_opset=op)
 def _middle(rgb):
-    """The mean of every third pixel of the crop's middle, as a station's drift watch takes it."""
+    """The mean of every third pixel of the crop's middle, as drift detection measures it."""
     sides = op.Shape(rgb, start=1, end=3)
     return op.ReduceMean(op.Slice(rgb, sides / 4, 3 * sides / 4, [1, 2], [3, 3]), [1, 2], keepdims=0)
 
@@ -90,6 +91,7 @@ def _blockiness(luma):
 
 
 @script(default_opset=op)
+@no_type_check
 def measures(
     crops: UINT8["count", "height", "width", 3],  # noqa: F821
     patches: UINT8["count", PATCH_PX, PATCH_PX, 3],  # noqa: F821
@@ -120,4 +122,4 @@ def measures(
 
 
 if __name__ == "__main__":
-    saving.save(saving.built(measures, OUTPUTS), TARGET)
+    saving.save(saving.build(measures, OUTPUTS), TARGET)

@@ -1,4 +1,4 @@
-"""The measures of a tablet that follow the lamp, the lens and the camera's distance."""
+"""Brightness, sharpness and size of a tablet: the statistics from which drift is detected."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from pvedge.model.baseline import Baseline, Spread
 
 
 class Appearance(NamedTuple):
-    """Each is finite and above 0."""
+    """One tablet's statistics. Each is finite and above 0."""
 
     brightness: float
     """The mean level of the crop's middle, up to 1. The brightest level would stick at 1 on any glint."""
@@ -21,7 +21,7 @@ class Appearance(NamedTuple):
 
 
 def appearance(roi: Roi, crop: Pixels, limits: Limits) -> Appearance | None:
-    """None unless this is surely a tablet, and all of it is in view."""
+    """None unless the tablet is confidently detected and wholly in view."""
     detection = roi.detection
     if detection is None or detection.cut or detection.confidence < limits.min_confidence:
         return None
@@ -31,7 +31,7 @@ def appearance(roi: Roi, crop: Pixels, limits: Limits) -> Appearance | None:
 
 
 def baseline_of(appearances: Iterable[Appearance | None], scores: Sequence[float]) -> Baseline | None:
-    """From good tablets. The `scores` must be of tablets that the model had not learnt."""
+    """The baseline of good tablets. The `scores` must be of held-out ones."""
     logs = np.log([each for each in appearances if each])
     if not (len(logs) and len(scores)):
         return None

@@ -11,10 +11,9 @@ from PIL import Image, ImageDraw
 
 from pvedge.errors import Problem
 from pvedge.imaging import Box, Photo, Pixels, Window
-from pvedge.locating.detection import Detection
+from pvedge.locating.detection import Detection, picture_problem
 from pvedge.locating.locator import Locator
 from pvedge.locating.options import PhotoOptions
-from pvedge.locating.quality import picture_problem
 from pvedge.model import Geometry, Limits
 
 RIM_SHARE = 0.015
@@ -35,7 +34,7 @@ class Roi:
         return picture_problem(self.detection, limits) if self.detection else Problem("no_tablet", NO_TABLET)
 
     def retake_reason(self, limits: Limits) -> str | None:
-        """The words of `problem`."""
+        """The reason of `problem`, or None."""
         problem = self.problem(limits)
         return problem.reason if problem else None
 
@@ -48,10 +47,10 @@ class Roi:
         if self.detection is None or self._is_whole_box(geometry):
             return _box_window(self.box)
         if geometry.framing == "upright":
-            return _upright(_box_window(self.detection.box), geometry)
+            return _upright_window(_box_window(self.detection.box), geometry)
         if geometry.framing == "fitted" and geometry.width == geometry.height:
-            return _level(_circumscribed(self.detection.outline), geometry)
-        return _level(self.detection.window, geometry)
+            return _rotated_window(_circumscribed(self.detection.outline), geometry)
+        return _rotated_window(self.detection.window, geometry)
 
     def crop(self, photo: Photo, geometry: Geometry) -> Pixels:
         """The graph's input for this tablet."""
@@ -67,7 +66,7 @@ class Roi:
     def masked(self, pixels: Pixels, geometry: Geometry) -> Pixels:
         """The graph's input, from the `sample`."""
         if geometry.framing == "fitted" and self.detection:
-            return _blacked_out(pixels, self.window(geometry), self.detection.outline)
+            return _mask_background(pixels, self.window(geometry), self.detection.outline)
         return pixels
 
     def _is_whole_box(self, geometry: Geometry) -> bool:
@@ -126,7 +125,7 @@ def _box_window(box: Box) -> Window:
     return Window((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0)
 
 
-def _upright(box: Window, geometry: Geometry) -> Window:
+def _upright_window(box: Window, geometry: Geometry) -> Window:
     length = max(box.width, box.height)
     width, height = (
         side + (length - side) * geometry.squareness + 2 * geometry.margin * length
@@ -135,9 +134,10 @@ def _upright(box: Window, geometry: Geometry) -> Window:
     return Window(box.cx, box.cy, width, height)
 
 
-def _level(tight: Window, geometry: Geometry) -> Window:
-    room = 2 * geometry.margin * min(tight.width, tight.height)
-    width, height = tight.width + room, tight.height + room
+def _rotated_window(tight: Window, geometry: Geometry) -> Window:
+    """`tight` with the geometry's margin and, when fitted, its aspect ratio."""
+    padding = 2 * geometry.margin * min(tight.width, tight.height)
+    width, height = tight.width + padding, tight.height + padding
     if geometry.framing == "fitted":
         scale = max(width / geometry.width, height / geometry.height)
         width, height = scale * geometry.width, scale * geometry.height
@@ -154,17 +154,17 @@ def _circumscribed(outline: NDArray[np.float32]) -> Window:
     return Window(float(centre[0]), float(centre[1]), side, side)
 
 
-def _widened(points: NDArray[np.floating], rim_px: float) -> NDArray[np.floating]:
-    """The locator's outline can fall a little short of the edge, where a crack would then be hidden."""
+def _dilate(points: NDArray[np.floating], rim_px: float) -> NDArray[np.floating]:
+    """Move the outline outwards: it can fall a little short of the edge, and would then hide a crack."""
     along = np.roll(points, -1, axis=0) - np.roll(points, 1, axis=0)
     outwards = along[:, ::-1] * (1, -1) / np.linalg.norm(along, axis=1, keepdims=True).clip(1e-6)
     return np.asarray(points + rim_px * outwards)
 
 
-def _blacked_out(pixels: Pixels, window: Window, outline: NDArray[np.float32]) -> Pixels:
+def _mask_background(pixels: Pixels, window: Window, outline: NDArray[np.float32]) -> Pixels:
     """0 outside the outline and at least 1 inside, so that the graph can tell tablet from table."""
     height, width, _ = pixels.shape
-    points = _widened(in_crop(outline, window, (width, height)), RIM_SHARE * width)
+    points = _dilate(in_crop(outline, window, (width, height)), RIM_SHARE * width)
     inside = Image.new("RGB", (width, height))
     ImageDraw.Draw(inside).polygon(points.ravel().tolist(), fill=(1, 1, 1))
     ones = np.asarray(inside)

@@ -1,4 +1,8 @@
-"""The host of three graphs: the planner asks for pictures, and the finder and the outliner answer."""
+"""A two-stage detector, stored as three ONNX graphs.
+
+The finder makes proposals on a downscaled overview, and the outliner segments a patch around each. The
+planner holds the control flow and NMS: this module only supplies the pictures that it asks for.
+"""
 
 import math
 from collections.abc import Mapping
@@ -15,8 +19,9 @@ from pvedge.imaging import Box, Photo, Window
 from pvedge.locating.detection import Detection
 
 _GRAPHS = ("planner", "finder", "outliner")
-_PLAN = ["next_state", "overview", "glances", "finds", "refusal"]
-_MOST_STEPS = 64
+# These names are part of the model format: `glances` are the patches' windows, `finds` the detections.
+_PLANNER_OUTPUTS = ["next_state", "overview", "glances", "finds", "refusal"]
+_MAX_STEPS = 64
 _BATCH = 32
 
 _Floats = NDArray[np.float32]
@@ -42,46 +47,48 @@ class Locator:
         self._patch_size = tuple(self._outliner.get_inputs()[0].shape[2:0:-1])
 
     def find(self, photo: Photo) -> list[Detection]:
-        """Every tablet and fragment in reading order, with the things that may be one."""
-        return self._follow(photo, (0, 0, photo.width, photo.height), declared=False)
+        """Every tablet and fragment in reading order, including low-confidence detections."""
+        return self._detect(photo, (0, 0, photo.width, photo.height), declared=False)
 
     def find_one(self, photo: Photo, box: Box | None = None) -> Detection | None:
         """The main tablet of a picture, or of a box in it, that is said to hold one. It is never `cut`."""
-        return next(iter(self._follow(photo, box or (0, 0, photo.width, photo.height), declared=True)), None)
+        return next(iter(self._detect(photo, box or (0, 0, photo.width, photo.height), declared=True)), None)
 
-    def _follow(self, photo: Photo, box: Box, *, declared: bool) -> list[Detection]:
+    def _detect(self, photo: Photo, box: Box, *, declared: bool) -> list[Detection]:
         task = np.array([photo.width, photo.height, *box, declared], np.float32)
         state = answer = np.zeros(0, np.float32)
-        for _ in range(_MOST_STEPS):
-            state, overview, glances, finds, (refusal,) = _run(
-                self._planner, _PLAN, task=task, state=state, answer=answer.ravel()
+        for _ in range(_MAX_STEPS):
+            state, overview, windows, detections, (refusal,) = _run(
+                self._planner, _PLANNER_OUTPUTS, task=task, state=state, answer=answer.ravel()
             )
             if refusal:
                 raise PhotoError(refusal, "fault" if "not finite" in refusal else "count")
             if len(overview):
-                answer = self._guess(photo, overview[0])
-            elif len(glances):
-                answer = self._outline(photo, glances)
+                answer = self._propose(photo, overview[0])
+            elif len(windows):
+                answer = self._outline(photo, windows)
             else:
-                return list(map(_located, finds))
+                return list(map(_detection, detections))
         raise BackendError("the locator does not come to an end: make the model again")
 
-    def _guess(self, photo: Photo, overview: _Floats) -> _Floats:
+    def _propose(self, photo: Photo, overview: _Floats) -> _Floats:
         x0, y0, x1, y1, width, height = map(int, overview.tolist())
         pixels = photo.overview((width, height), (x0, y0, x1, y1))
         return _run(self._finder, ["answer"], overview=pixels[None])[0]
 
-    def _outline(self, photo: Photo, glances: _Floats) -> _Floats:
-        def look(batch: _Floats) -> _Floats:
+    def _outline(self, photo: Photo, windows: _Floats) -> _Floats:
+        def outline_batch(batch: _Floats) -> _Floats:
             patches = np.stack(
                 [photo.sample_fast(Window(*each), self._patch_size) for each in batch.tolist()]
             )
             return _run(self._outliner, ["answer"], patches=patches)[0]
 
-        if len(glances) <= _BATCH:
-            return look(glances)
+        if len(windows) <= _BATCH:
+            return outline_batch(windows)
         with core_limit(self._threads):
-            return np.concatenate(spread(look, np.array_split(glances, math.ceil(len(glances) / _BATCH))))
+            return np.concatenate(
+                spread(outline_batch, np.array_split(windows, math.ceil(len(windows) / _BATCH)))
+            )
 
 
 def _run(session: Any, outputs: list[str], **inputs: NDArray[Any]) -> list[NDArray[Any]]:
@@ -92,11 +99,11 @@ def _run(session: Any, outputs: list[str], **inputs: NDArray[Any]) -> list[NDArr
     return results
 
 
-def _located(find: _Floats) -> Detection:
-    x0, y0, x1, y1, *window, confidence, fragment, cut, sharpness, brightness, blown_out = find[:15].tolist()
+def _detection(row: _Floats) -> Detection:
+    x0, y0, x1, y1, *window, confidence, fragment, cut, sharpness, brightness, blown_out = row[:15].tolist()
     return Detection(
         box=(int(x0), int(y0), int(x1), int(y1)),
-        outline=find[15:].reshape(-1, 2).copy(),
+        outline=row[15:].reshape(-1, 2).copy(),
         window=Window(*window),
         confidence=confidence,
         fragment=fragment,

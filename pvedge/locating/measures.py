@@ -1,4 +1,4 @@
-"""Measuring the picture of a tablet, to hold it against a model's operating range."""
+"""Image-quality measures of one tablet, which are checked against a model's operating range."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def embedded_measures_graph() -> bytes:
 
 
 def is_mono(measures: Measures) -> bool:
-    """Even a white tablet on grey has more colour than this, from the sensor's noise alone."""
+    """Whether the picture is monochrome. In colour, sensor noise alone exceeds this chroma."""
     return measures["chroma"] < _LEAST_CHROMA_LEVELS
 
 

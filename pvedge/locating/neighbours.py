@@ -1,4 +1,4 @@
-"""A photo has no scale, but the tablets in it share one."""
+"""The size check. A photo has no absolute scale, so each tablet is compared with the others in it."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,11 @@ from pvedge.errors import Problem
 from pvedge.locating.detection import Detection
 
 LEAST_SIZE_TOLERANCE = 0.12
-"""In the natural logarithm of length. A camera tilted by 25 degrees moves neighbours about half as far."""
+"""A log ratio of lengths. Tilting the camera by 25 degrees makes neighbours differ by about half of it."""
 
 _NEIGHBOURS = 5  # Near ones only, as perspective changes the scale across a tray.
 _OUTLINE_ERROR_PX = 3
-_GROUP_JUMP = 1.25  # Times the tolerance.
+_GROUP_JUMP = 1.25  # The jump that separates two groups, in tolerances.
 _MEDIANS_TOLERATED = 4
 
 
@@ -28,13 +28,13 @@ def size_problems(tablets: Sequence[Detection], tolerance: float) -> list[Proble
 
 
 def size_tolerance(photos: Sequence[Sequence[Detection]]) -> float:
-    """What the good tablets of these photos need. It is wider than the least only if sizes really vary."""
+    """The tolerance for the good tablets of these photos: the minimum, unless their sizes really vary."""
     gaps = [abs(gap) for tablets in photos if len(tablets) > 2 for gap in _size_gaps(tablets)]
     return round(max(LEAST_SIZE_TOLERANCE, _MEDIANS_TOLERATED * float(np.median(gaps or [0]))), 3)
 
 
 def _size_gaps(tablets: Sequence[Detection]) -> NDArray[np.float64]:
-    """The logarithm of each tablet's length over that of a neighbour: the one whose gap is the median."""
+    """For each tablet, the log ratio of its length to a neighbour's: the median one by absolute value."""
     if len(tablets) < 2:
         return np.zeros(len(tablets))
     places = np.array([complex(each.window.cx, each.window.cy) for each in tablets])
@@ -50,8 +50,8 @@ def _size_gaps(tablets: Sequence[Detection]) -> NDArray[np.float64]:
 def _group_gaps(tablets: Sequence[Detection], tolerance: float) -> NDArray[np.float64]:
     """As `_size_gaps`, for tablets of another size that lie together and so agree with their neighbours.
 
-    Perspective changes lengths smoothly, so a jump in their order parts two sizes. The gap is 0 in the group
-    that outnumbers every other, and elsewhere it is to the median of the other groups.
+    Perspective changes lengths smoothly, so a jump in the sorted lengths separates two groups. The gap is 0
+    in a group that outnumbers every other. Elsewhere it is measured to the median of the other groups.
     """
     logs = np.log([each.length_px for each in tablets])
     ranked = np.sort(logs)

@@ -20,18 +20,18 @@ def locator():
     return Locator(threads=1)
 
 
-def overlap(one, other):
+def iou(one, other):
     common = np.clip(np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2]), 0, None).prod()
     return common / (sum((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other)) - common)
 
 
-def paired(locator, scene, least=0.7):
-    """The find for each drawn tablet; there must be no other."""
-    finds = locator.find(open_photo(scene.image))
-    assert len(finds) == len(scene.tablets)
+def paired(locator, scene, min_iou=0.7):
+    """The detection for each drawn tablet; there must be no other."""
+    detections = locator.find(open_photo(scene.image))
+    assert len(detections) == len(scene.tablets)
     boxes = [tablet.box for tablet in scene.tablets]
-    best = [max(finds, key=lambda find, box=box: overlap(find.box, box)) for box in boxes]
-    assert min(overlap(find.box, box) for find, box in zip(best, boxes, strict=True)) >= least
+    best = [max(detections, key=lambda detection, box=box: iou(detection.box, box)) for box in boxes]
+    assert min(iou(detection.box, box) for detection, box in zip(best, boxes, strict=True)) >= min_iou
     return best
 
 
@@ -41,10 +41,12 @@ def test_a_whole_tablet_is_found_once_and_needs_no_retake(locator, product, surf
     if product == "softgel" and surface in ("wood", "stone"):
         request.applymarker(pytest.mark.xfail(reason="its clear rim is lost on a surface of its own colour"))
     # Here the softgel is outlined 3 pixels inside its clear rim: 0.89 or 0.90, as the box happens to round.
-    least = 0.88 if (product, surface) == ("softgel", "plain") else 0.9
-    (find,) = paired(locator, tablet_photo(PRODUCTS[product], 1, surface=surface, size=(400, 300)), least)
-    assert retake_reason(find, Limits()) is None
-    assert find.fragment < 0.5
+    min_iou = 0.88 if (product, surface) == ("softgel", "plain") else 0.9
+    (detection,) = paired(
+        locator, tablet_photo(PRODUCTS[product], 1, surface=surface, size=(400, 300)), min_iou
+    )
+    assert retake_reason(detection, Limits()) is None
+    assert detection.fragment < 0.5
 
 
 @pytest.mark.parametrize("length_px", [30, 60, 140, 330, 700, 1450])
@@ -88,8 +90,8 @@ def test_white_tablets_are_found_on_paper_of_their_own_colour(locator):
 @pytest.mark.parametrize("product", ["round", "oval", "caplet"])
 def test_halves_and_crumbs_among_whole_tablets_are_called_fragments(locator, product):
     scene = tray_photo(PRODUCTS[product], 7, 12, defects={2: "half", 5: "crumb", 9: "half"}, touching=0.6)
-    finds = paired(locator, scene, 0.5)
-    assert [index for index, find in enumerate(finds) if find.fragment > 0.5] == [2, 5, 9]
+    detections = paired(locator, scene, 0.5)
+    assert [index for index, detection in enumerate(detections) if detection.fragment > 0.5] == [2, 5, 9]
 
 
 def test_both_halves_of_a_tablet_that_broke_where_it_lay_are_found(locator):
@@ -97,7 +99,7 @@ def test_both_halves_of_a_tablet_that_broke_where_it_lay_are_found(locator):
     halves = synthetic.split(synthetic.draw_tablet(PRODUCTS["round"], rng), rng)
     placed = [Placement(half, 120, 0, x, 200) for half, x in zip(halves, (293, 307), strict=True)]
     scene = synthetic.compose(synthetic.draw_surface("cloth", (600, 400), rng), placed, rng)
-    assert all(find.fragment > 0.5 for find in paired(locator, scene))
+    assert all(detection.fragment > 0.5 for detection in paired(locator, scene))
 
 
 @pytest.mark.parametrize("defect", DEFECTS)
@@ -105,20 +107,22 @@ def test_both_halves_of_a_tablet_that_broke_where_it_lay_are_found(locator):
 def test_a_defect_stays_inside_the_box_of_a_tablet_that_is_no_fragment(locator, product, defect):
     for seed in range(3):
         scene = tablet_photo(PRODUCTS[product], seed, defect=defect, length_px=400)
-        finds = locator.find(open_photo(scene.image))
-        tablet = max(finds, key=lambda find: find.window.width)
-        assert overlap(tablet.box, scene.tablets[0].box) > 0.94
+        detections = locator.find(open_photo(scene.image))
+        tablet = max(detections, key=lambda detection: detection.window.width)
+        assert iou(tablet.box, scene.tablets[0].box) > 0.94
         assert tablet.fragment < 0.5
         # The hollow that a chip leaves can pass for a small dark tablet; a mark on the face never does.
-        assert len(finds) == 1 or defect == "chip"
+        assert len(detections) == 1 or defect == "chip"
 
 
-def test_finds_come_in_reading_order(locator):
+def test_detections_come_in_reading_order(locator):
     rng = np.random.default_rng(9)
     spots = [(x, y + rng.uniform(-12, 12)) for y in (80, 200, 320) for x in (100, 240, 380, 520)]
     placed = [Placement(synthetic.draw_tablet(PRODUCTS["round"], rng), 70, 0, *spot) for spot in spots]
     scene = synthetic.compose(synthetic.draw_surface("wood", (640, 400), rng), placed, rng)
-    centres = [(find.window.cx, find.window.cy) for find in locator.find(open_photo(scene.image))]
+    centres = [
+        (detection.window.cx, detection.window.cy) for detection in locator.find(open_photo(scene.image))
+    ]
     assert np.allclose(centres, spots, atol=3)
 
 
@@ -149,9 +153,11 @@ def test_find_one_takes_a_crop_however_tight(locator, product, angle_deg, long_s
     box = np.array(scene.tablets[0].box)
     crop = scene.image.crop(tuple(box + np.round(margin * np.tile(box[2:] - box[:2], 2)) * (-1, -1, 1, 1)))
     crop = ImageOps.contain(crop, (long_side_px, long_side_px), Image.Resampling.BILINEAR)
-    find = locator.find_one(open_photo(crop))
-    assert retake_reason(find, Limits()) is None
-    assert find.box[2] - find.box[0] == pytest.approx(crop.width / (1 + 2 * max(margin, 0)), rel=0.08)
+    detection = locator.find_one(open_photo(crop))
+    assert retake_reason(detection, Limits()) is None
+    assert detection.box[2] - detection.box[0] == pytest.approx(
+        crop.width / (1 + 2 * max(margin, 0)), rel=0.08
+    )
 
 
 def test_find_one_keeps_to_its_box(locator):
@@ -159,12 +165,12 @@ def test_find_one_keeps_to_its_box(locator):
     photo = open_photo(scene.image)
     for tablet in scene.tablets:
         box = tuple(np.add(tablet.box, (-15, -15, 15, 15)).tolist())
-        assert overlap(locator.find_one(photo, box).box, tablet.box) > 0.9
+        assert iou(locator.find_one(photo, box).box, tablet.box) > 0.9
 
 
 def test_find_one_sees_a_small_tablet_in_a_large_box(locator):
     scene = tablet_photo(PRODUCTS["round"], 13, size=(1600, 1200), length_px=34)
-    assert overlap(locator.find_one(open_photo(scene.image)).box, scene.tablets[0].box) > 0.8
+    assert iou(locator.find_one(open_photo(scene.image)).box, scene.tablets[0].box) > 0.8
 
 
 @pytest.mark.parametrize("other", ["whole", "half", "crumb"])
@@ -198,15 +204,17 @@ def test_eight_threads_equal_a_serial_run(locator):
     photos = [open_photo(tray_photo(PRODUCTS["oval"], seed, 4, size=(400, 300)).image) for seed in range(8)]
 
     def windows(photo):
-        return [find.window for find in locator.find(photo)]
+        return [detection.window for detection in locator.find(photo)]
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(windows, photos * 3)) == list(map(windows, photos)) * 3
 
 
-def test_a_tray_gives_the_same_finds_on_one_core_and_on_several(locator):
+def test_a_tray_gives_the_same_detections_on_one_core_and_on_several(locator):
     photo = open_photo(tray_photo(PRODUCTS["oval"], 14, 40, size=(800, 600)).image)
-    alone, shared = ([find.window for find in each.find(photo)] for each in (locator, Locator(threads=3)))
+    alone, shared = (
+        [detection.window for detection in each.find(photo)] for each in (locator, Locator(threads=3))
+    )
     assert alone == shared
 
 
@@ -246,5 +254,5 @@ def test_wrong_graphs_are_refused_and_never_replaced_by_the_embedded_ones():
 
 def test_real_capsules_give_exactly_one_tablet(locator, shared_data):
     for path in find_photos([shared_data / "capsules" / "val"]):
-        (find,) = locator.find(open_photo(path))
-        assert retake_reason(find, Limits()) is None
+        (detection,) = locator.find(open_photo(path))
+        assert retake_reason(detection, Limits()) is None

@@ -3,8 +3,7 @@ import pytest
 import torch
 
 from export.locator import finder_graph, graphs
-from export.locator.losses import as_batch
-from export.locator.networks import Finder, Outliner, finder_input
+from export.locator.networks import Finder, Outliner, as_batch, finder_input
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.synthetic import PRODUCTS, tablet_photo
 
@@ -29,10 +28,10 @@ def test_the_integer_graphs_agree_with_the_networks_that_they_were_written_from(
     outliner = settled(Outliner(), as_batch(list(patches)))
     written = graphs.graphs(finder, outliner, as_batch(list(pictures)), as_batch(list(patches)))
 
-    (guesses,) = open_session(written["finder"]).run(None, {"overview": pictures[:1]})
-    expected = finder_graph.guesses(finder, as_batch([pictures[0]]), finder_graph.LEAST_HEAT)
-    misfits = np.abs(expected[:10, None, :3] - guesses[:, :3]).max(axis=2).min(axis=1) / expected[:10, 2]
-    assert np.median(misfits) < 0.05
+    (proposals,) = open_session(written["finder"]).run(None, {"overview": pictures[:1]})
+    expected = finder_graph.proposals(finder, as_batch([pictures[0]]), finder_graph.MIN_SCORE)
+    mismatches = np.abs(expected[:10, None, :3] - proposals[:, :3]).max(axis=2).min(axis=1) / expected[:10, 2]
+    assert np.median(mismatches) < 0.05
 
     (rows,) = open_session(written["outliner"]).run(None, {"patches": patches})
     assert rows[:, 5] == pytest.approx(outliner(as_batch(list(patches)))[1][:, 0].numpy(), abs=0.1)

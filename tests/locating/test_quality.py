@@ -17,8 +17,8 @@ def locator():
 
 
 def reason(locator, image):
-    (find,) = locator.find(open_photo(image))
-    return retake_reason(find, Limits())
+    (detection,) = locator.find(open_photo(image))
+    return retake_reason(detection, Limits())
 
 
 def shaken(image):
@@ -74,10 +74,10 @@ def test_white_tablets_and_black_capsules_are_well_exposed(locator, product, sur
 
 @pytest.mark.parametrize("measure", ["confidence", "sharpness", "brightness", "blown_out"])
 def test_a_measure_that_is_nan_never_passes(locator, measure):
-    (find,) = locator.find(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
-    assert retake_reason(replace(find, **{measure: math.nan}), Limits())
+    (detection,) = locator.find(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
+    assert retake_reason(replace(detection, **{measure: math.nan}), Limits())
 
 
-def test_an_uncertain_find_asks_for_a_retake(locator):
-    (find,) = locator.find(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
-    assert "may be a tablet" in retake_reason(replace(find, confidence=0.4), Limits())
+def test_an_uncertain_detection_asks_for_a_retake(locator):
+    (detection,) = locator.find(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
+    assert "may be a tablet" in retake_reason(replace(detection, confidence=0.4), Limits())

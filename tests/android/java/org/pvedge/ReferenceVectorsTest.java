@@ -24,7 +24,7 @@ import org.pvedge.imaging.Photo;
 import org.pvedge.imaging.Picture;
 import org.pvedge.judging.TabletScorer;
 import org.pvedge.locating.Crops;
-import org.pvedge.locating.Located;
+import org.pvedge.locating.Detection;
 import org.pvedge.locating.Locator;
 import org.pvedge.locating.Measures;
 import org.pvedge.model.Geometry;
@@ -104,15 +104,15 @@ public class ReferenceVectorsTest {
                         continue;
                     }
                     Photo photo = Inputs.photo(named(expected, "photo"));
-                    List<Located> finds = locator.find(photo);
-                    assertEquals(tablets.size(), finds.size());
-                    for (int i = 0; i < finds.size(); i++) {
+                    List<Detection> detections = locator.find(photo);
+                    assertEquals(tablets.size(), detections.size());
+                    for (int i = 0; i < detections.size(); i++) {
                         Picture crop =
-                                Crops.crop(photo, finds.get(i), model.manifest().geometry());
+                                Crops.crop(photo, detections.get(i), model.manifest().geometry());
                         assertSameCrop(named(tablets.get(i), "crop"), crop);
                         assertMeasures(
                                 tablets.get(i),
-                                scorer.score(photo, finds.get(i)).measures());
+                                scorer.score(photo, detections.get(i)).measures());
                     }
                 }
             }
@@ -131,7 +131,7 @@ public class ReferenceVectorsTest {
                     Geometry.Framing.valueOf(json.getString("framing").toUpperCase(Locale.ROOT)),
                     json.getDouble("margin"),
                     json.getDouble("squareness"));
-            Located tablet = Inputs.located(expected.getJSONObject("tablet"));
+            Detection tablet = Inputs.detection(expected.getJSONObject("tablet"));
             assertSameCrop(named(expected, "crop"), Crops.crop(photo, tablet, geometry));
         }
     }

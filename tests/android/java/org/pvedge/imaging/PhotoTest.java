@@ -28,7 +28,7 @@ import org.robolectric.RobolectricTestRunner;
 @RunWith(RobolectricTestRunner.class)
 public class PhotoTest {
     @Test
-    public void samplesGlancesAndOverviewsArePythonsWithinALevel() throws Exception {
+    public void samplesFastSamplesAndOverviewsArePythonsWithinALevel() throws Exception {
         JSONObject sampling = Inputs.vectors().getJSONObject("sampling");
         Photo photo = Inputs.photo(named(sampling, "photo"));
         for (JSONObject expected : Inputs.objects(sampling, "cases")) {

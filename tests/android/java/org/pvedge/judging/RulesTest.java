@@ -89,7 +89,7 @@ public class RulesTest {
     private static Scored scored(JSONObject tablet) throws JSONException {
         JSONObject anomaly = tablet.optJSONObject("anomaly");
         return new Scored(
-                Inputs.located(tablet.getJSONObject("located")),
+                Inputs.detection(tablet.getJSONObject("detection")),
                 Inputs.measures(tablet.getJSONObject("measures")),
                 tablet.getDouble("score"),
                 heat(tablet.getJSONObject("heat")),

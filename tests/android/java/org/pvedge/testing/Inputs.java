@@ -28,7 +28,7 @@ import org.pvedge.imaging.PhotoDecoder;
 import org.pvedge.imaging.Picture;
 import org.pvedge.imaging.Point;
 import org.pvedge.imaging.Window;
-import org.pvedge.locating.Located;
+import org.pvedge.locating.Detection;
 import org.pvedge.locating.Measures;
 import org.robolectric.RuntimeEnvironment;
 
@@ -83,14 +83,14 @@ public final class Inputs {
         return new Window(row.getDouble(0), row.getDouble(1), row.getDouble(2), row.getDouble(3), row.getDouble(4));
     }
 
-    public static Located located(JSONObject tablet) throws JSONException {
+    public static Detection detection(JSONObject tablet) throws JSONException {
         JSONArray points = tablet.getJSONArray("outline");
         List<Point> outline = new ArrayList<>();
         for (int i = 0; i < points.length(); i++) {
             outline.add(new Point(
                     points.getJSONArray(i).getDouble(0), points.getJSONArray(i).getDouble(1)));
         }
-        return new Located(
+        return new Detection(
                 box(tablet.getJSONArray("box")),
                 window(tablet.getJSONArray("window")),
                 tablet.getDouble("confidence"),

@@ -16,7 +16,7 @@ import org.pvedge.judging.BaselineRange;
 import org.pvedge.judging.Rules;
 import org.pvedge.judging.Scored;
 import org.pvedge.judging.TabletScorer;
-import org.pvedge.locating.Located;
+import org.pvedge.locating.Detection;
 import org.pvedge.locating.Locator;
 import org.pvedge.model.Model;
 
@@ -72,8 +72,8 @@ public final class Inspector implements AutoCloseable {
         }
         try {
             List<Scored> scored = new ArrayList<>();
-            for (Located located : locator.find(photo)) {
-                scored.add(scorer.score(photo, located));
+            for (Detection detection : locator.find(photo)) {
+                scored.add(scorer.score(photo, detection));
             }
             List<Decision> decisions = rules.decide(scored);
             List<Tablet> tablets = new ArrayList<>();
@@ -105,8 +105,8 @@ public final class Inspector implements AutoCloseable {
                 scored.score(),
                 hasAnomalyScore ? OptionalDouble.of(anomaly.score()) : OptionalDouble.empty(),
                 byLabel(scored.probabilities()),
-                scored.located().box(),
-                scored.located().outline(),
+                scored.detection().box(),
+                scored.detection().outline(),
                 scored.heat());
     }
 

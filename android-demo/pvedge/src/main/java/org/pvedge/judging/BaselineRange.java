@@ -15,7 +15,10 @@ import org.pvedge.model.Manifest;
 import org.pvedge.model.Model;
 import org.pvedge.model.OperatingRange;
 
-/** An operating range for a model of format 1, which stores none. As in {@code pvedge/results/judging/baseline_range.py}. */
+/**
+ * An operating range for a model of format 1, which stores none. As in
+ * {@code pvedge/results/judging/baseline_range.py}.
+ */
 public final class BaselineRange {
     // Each reach is in natural logarithms. Nothing is known of what such a model withstands, so they are tight.
     private static final double DEVIATIONS = 3.5;

@@ -11,7 +11,9 @@ import org.pvedge.locating.Measures;
 import org.pvedge.model.Bounds;
 import org.pvedge.model.OperatingRange;
 
-/** Holds the picture of a tablet against a model's operating range, as {@code pvedge/results/judging/picture.py} does. */
+/**
+ * Holds the picture of a tablet against a model's operating range, as {@code pvedge/results/judging/picture.py} does.
+ */
 final class PictureChecks {
     private static final Words TINT =
             plain("the colours are off for this model: check the product, lamp and white balance");

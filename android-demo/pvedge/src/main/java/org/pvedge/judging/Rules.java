@@ -15,7 +15,7 @@ import org.pvedge.Decision;
 import org.pvedge.Heat;
 import org.pvedge.Problem;
 import org.pvedge.Verdict;
-import org.pvedge.locating.Located;
+import org.pvedge.locating.Detection;
 import org.pvedge.locating.Measures;
 import org.pvedge.locating.Neighbours;
 import org.pvedge.locating.Quality;
@@ -46,11 +46,11 @@ public record Rules(Manifest manifest, OperatingRange range) {
         List<Scored> whole = tablets.stream()
                 .filter(tablet -> !unusable(tablet).isPresent() && !foreign(tablet).isPresent())
                 .collect(Collectors.toList());
-        List<Located> located = whole.stream().map(Scored::located).collect(Collectors.toList());
+        List<Detection> detections = whole.stream().map(Scored::detection).collect(Collectors.toList());
         Map<Scored, Problem> problems = new IdentityHashMap<>();
         for (int i = 0; i < whole.size(); i++) {
             Scored tablet = whole.get(i);
-            Neighbours.sizeProblem(located, i, range.sizeTolerance()).ifPresent(size -> problems.put(tablet, size));
+            Neighbours.sizeProblem(detections, i, range.sizeTolerance()).ifPresent(size -> problems.put(tablet, size));
         }
         return problems;
     }
@@ -81,7 +81,7 @@ public record Rules(Manifest manifest, OperatingRange range) {
     }
 
     private Optional<Problem> unusable(Scored tablet) {
-        Optional<Problem> problem = Quality.pictureProblem(tablet.located(), manifest.limits());
+        Optional<Problem> problem = Quality.pictureProblem(tablet.detection(), manifest.limits());
         // A black or a white frame has no colour either, and a mono one can mislead the locator.
         if (!(problem.isPresent() && problem.get().cause() == Cause.LIGHT)) {
             problem = either(withRange(range -> PictureChecks.formatProblem(tablet.measures(), range)), problem);
@@ -93,7 +93,7 @@ public record Rules(Manifest manifest, OperatingRange range) {
     }
 
     private Optional<Problem> foreign(Scored tablet) {
-        if (!(tablet.located().fragment() <= manifest.limits().maxFragment())) {
+        if (!(tablet.detection().fragment() <= manifest.limits().maxFragment())) {
             return Optional.of(TabletChecks.FRAGMENT);
         }
         return withRange(range -> TabletChecks.shapeProblem(tablet.measures(), range));
@@ -127,7 +127,7 @@ public record Rules(Manifest manifest, OperatingRange range) {
         }
         // A network that does not say where it looked has a heat map of one cell.
         boolean known = tablet.heat().values().length > 1 || tablet.score() < thresholds.review();
-        String place = known ? " " + TabletChecks.placeOf(blamed.hottestPoint(), tablet.located().outline()) : "";
+        String place = known ? " " + TabletChecks.placeOf(blamed.hottestPoint(), tablet.detection().outline()) : "";
         String damage = sure ? "damage" : "possible damage";
         return Optional.of(new Problem(Cause.DAMAGE, damage + place + kind(tablet) + figures));
     }

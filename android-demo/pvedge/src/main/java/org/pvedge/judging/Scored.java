@@ -1,7 +1,7 @@
 package org.pvedge.judging;
 
 import org.pvedge.Heat;
-import org.pvedge.locating.Located;
+import org.pvedge.locating.Detection;
 import org.pvedge.locating.Measures;
 
 /**
@@ -11,7 +11,7 @@ import org.pvedge.locating.Measures;
  * @param anomaly null unless the model is a classifier with a good-only detector
  */
 public record Scored(
-        Located located, Measures measures, double score, Heat heat, float[] probabilities, Anomaly anomaly) {
+        Detection detection, Measures measures, double score, Heat heat, float[] probabilities, Anomaly anomaly) {
 
     /** The detector's answer. */
     public record Anomaly(double score, Heat heat) {}

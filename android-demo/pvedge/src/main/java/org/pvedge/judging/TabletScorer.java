@@ -6,7 +6,7 @@ import org.pvedge.errors.ModelException;
 import org.pvedge.imaging.Photo;
 import org.pvedge.imaging.Picture;
 import org.pvedge.locating.Crops;
-import org.pvedge.locating.Located;
+import org.pvedge.locating.Detection;
 import org.pvedge.locating.Measures;
 import org.pvedge.locating.Meter;
 import org.pvedge.model.Geometry;
@@ -16,7 +16,10 @@ import org.pvedge.runtime.Provider;
 import org.pvedge.runtime.Scorer;
 import org.pvedge.runtime.Tensor;
 
-/** Runs a model's graph, its detector and its meter on located tablets, as {@code pvedge/results/judging/scorer.py} does. */
+/**
+ * Runs a model's graph, its detector and its meter on located tablets, as {@code pvedge/results/judging/scorer.py}
+ * does.
+ */
 public final class TabletScorer implements AutoCloseable {
     private final Manifest manifest;
     private final Scorer scorer;
@@ -38,7 +41,7 @@ public final class TabletScorer implements AutoCloseable {
     }
 
     /** The picture is measured on the good-only crop, which every model frames alike. */
-    public Scored score(Photo photo, Located tablet) throws ModelException {
+    public Scored score(Photo photo, Detection tablet) throws ModelException {
         Geometry geometry =
                 detector == null ? manifest.geometry() : manifest.detector().geometry();
         Picture pixels = Crops.sample(photo, tablet, geometry);
@@ -66,7 +69,7 @@ public final class TabletScorer implements AutoCloseable {
         }
     }
 
-    private static Heat heat(Scorer.Answer answer, Located tablet, Geometry geometry) {
+    private static Heat heat(Scorer.Answer answer, Detection tablet, Geometry geometry) {
         Tensor grid = answer.heat();
         return new Heat(Crops.window(tablet, geometry), grid.size(2), grid.size(1), grid.floats());
     }

@@ -16,7 +16,7 @@ public final class Crops {
     private Crops() {}
 
     /** The part of the photo that {@link #crop} shows. */
-    public static Window window(Located tablet, Geometry geometry) {
+    public static Window window(Detection tablet, Geometry geometry) {
         if (geometry.framing() == Framing.UPRIGHT) {
             return upright(Window.of(tablet.box()), geometry);
         }
@@ -25,17 +25,17 @@ public final class Crops {
     }
 
     /** The graph's input for this tablet. */
-    public static Picture crop(Photo photo, Located tablet, Geometry geometry) {
+    public static Picture crop(Photo photo, Detection tablet, Geometry geometry) {
         return masked(sample(photo, tablet, geometry), tablet, geometry);
     }
 
     /** The crop with nothing blacked out. */
-    public static Picture sample(Photo photo, Located tablet, Geometry geometry) {
+    public static Picture sample(Photo photo, Detection tablet, Geometry geometry) {
         return photo.sample(window(tablet, geometry), geometry.width(), geometry.height());
     }
 
     /** The graph's input, from the {@link #sample}. */
-    public static Picture masked(Picture sample, Located tablet, Geometry geometry) {
+    public static Picture masked(Picture sample, Detection tablet, Geometry geometry) {
         if (geometry.framing() != Framing.FITTED) {
             return sample;
         }
@@ -43,25 +43,25 @@ public final class Crops {
         Picture crop = new Picture(sample.width(), sample.height(), sample.rgb().clone());
         List<Point> outline = new ArrayList<>();
         tablet.outline().forEach(point -> outline.add(window.inCrop(point, crop.width(), crop.height())));
-        blackOut(crop, new Mask(widened(outline, RIM_SHARE * crop.width()), crop.width(), crop.height()));
+        blackOut(crop, new Mask(dilate(outline, RIM_SHARE * crop.width()), crop.width(), crop.height()));
         return crop;
     }
 
     private static Window upright(Window box, Geometry geometry) {
-        double room = 2 * geometry.margin() * box.length();
+        double padding = 2 * geometry.margin() * box.length();
         return box.resized(
-                box.width() + (box.length() - box.width()) * geometry.squareness() + room,
-                box.height() + (box.length() - box.height()) * geometry.squareness() + room);
+                box.width() + (box.length() - box.width()) * geometry.squareness() + padding,
+                box.height() + (box.length() - box.height()) * geometry.squareness() + padding);
     }
 
     private static Window level(Window tight, Geometry geometry) {
-        double room = 2 * geometry.margin() * Math.min(tight.width(), tight.height());
-        Window roomy = tight.resized(tight.width() + room, tight.height() + room);
+        double padding = 2 * geometry.margin() * Math.min(tight.width(), tight.height());
+        Window padded = tight.resized(tight.width() + padding, tight.height() + padding);
         if (geometry.framing() != Framing.FITTED) {
-            return roomy;
+            return padded;
         }
-        double scale = Math.max(roomy.width() / geometry.width(), roomy.height() / geometry.height());
-        return roomy.resized(scale * geometry.width(), scale * geometry.height());
+        double scale = Math.max(padded.width() / geometry.width(), padded.height() / geometry.height());
+        return padded.resized(scale * geometry.width(), scale * geometry.height());
     }
 
     /** The square around the outline's centre of area that holds it at any angle. */
@@ -90,8 +90,8 @@ public final class Crops {
         return new Point(middle.x() + x / (3 * total), middle.y() + y / (3 * total));
     }
 
-    /** The locator's outline can fall a little short of the edge, where a crack would then be hidden. */
-    private static List<Point> widened(List<Point> outline, double rimPx) {
+    /** Moves the outline outwards: it can fall a little short of the edge, and would then hide a crack. */
+    private static List<Point> dilate(List<Point> outline, double rimPx) {
         List<Point> wider = new ArrayList<>();
         for (int i = 0; i < outline.size(); i++) {
             Point along = around(outline, i + 1).minus(around(outline, i - 1));

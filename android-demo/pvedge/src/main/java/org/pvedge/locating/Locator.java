@@ -16,7 +16,11 @@ import org.pvedge.model.Model;
 import org.pvedge.runtime.Graph;
 import org.pvedge.runtime.Tensor;
 
-/** Finds tablets. The model's planner graph holds every rule; this only shows it the pictures that it asks for. */
+/**
+ * A two-stage detector: the finder makes proposals, and the outliner segments a patch around each. The planner graph
+ * holds the control flow and NMS, so this class only supplies the pictures that it asks for. The planner's output
+ * names are part of the model format: {@code glances} are the patches' windows, and {@code finds} the detections.
+ */
 public final class Locator implements AutoCloseable {
     private static final int MAX_STEPS = 64;
     private static final int BATCH = 32;
@@ -39,15 +43,15 @@ public final class Locator implements AutoCloseable {
             finder = kept(new Graph(model.finder(), oneThread));
             outliner = kept(new Graph(model.outliner(), oneThread));
             patchPx = outliner.inputSize("patches", 1);
-            KnownScene.check(this);
+            LocatorSelfTest.check(this);
         } catch (ModelException | RuntimeException error) {
             close();
             throw error;
         }
     }
 
-    /** Every tablet and fragment in reading order, with the things that may be one. */
-    public List<Located> find(Photo photo) throws PhotoException, ModelException {
+    /** Every tablet and fragment in reading order, including low-confidence detections. */
+    public List<Detection> find(Photo photo) throws PhotoException, ModelException {
         Box frame = photo.frame();
         Tensor task = Tensor.of(frame.width(), frame.height(), 0, 0, frame.width(), frame.height(), 0);
         Tensor state = Tensor.of();
@@ -59,11 +63,11 @@ public final class Locator implements AutoCloseable {
             if (!refusal.isEmpty()) {
                 throw new PhotoException(refusal, refusal.contains("not finite") ? Cause.FAULT : Cause.COUNT);
             } else if (plan.get("overview").size(0) > 0) {
-                answer = Tensor.of(survey(photo, plan.get("overview").row(0)));
+                answer = Tensor.of(propose(photo, plan.get("overview").row(0)));
             } else if (plan.get("glances").size(0) > 0) {
-                answer = Tensor.of(glanceAt(photo, plan.get("glances")));
+                answer = Tensor.of(outline(photo, plan.get("glances")));
             } else {
-                return finds(plan.get("finds"));
+                return detections(plan.get("finds"));
             }
         }
         throw new ModelException("the locator does not come to an end: make the model again");
@@ -79,13 +83,13 @@ public final class Locator implements AutoCloseable {
         return graph;
     }
 
-    private float[] survey(Photo photo, float[] request) throws ModelException {
+    private float[] propose(Photo photo, float[] request) throws ModelException {
         Box box = new Box((int) request[0], (int) request[1], (int) request[2], (int) request[3]);
         Picture overview = photo.overview(box, (int) request[4], (int) request[5]);
         return answer(finder, "overview", List.of(overview));
     }
 
-    private float[] glanceAt(Photo photo, Tensor windows) throws ModelException {
+    private float[] outline(Photo photo, Tensor windows) throws ModelException {
         List<float[]> answers = new ArrayList<>();
         for (int start = 0; start < windows.size(0); start += BATCH) {
             List<Picture> patches = new ArrayList<>();
@@ -105,11 +109,11 @@ public final class Locator implements AutoCloseable {
         return graph.run(Map.of(input, Tensor.of(pictures))).get("answer").floats();
     }
 
-    private static List<Located> finds(Tensor rows) {
-        List<Located> finds = new ArrayList<>();
+    private static List<Detection> detections(Tensor rows) {
+        List<Detection> detections = new ArrayList<>();
         for (int index = 0; index < rows.size(0); index++) {
-            finds.add(Located.of(rows.row(index)));
+            detections.add(Detection.of(rows.row(index)));
         }
-        return finds;
+        return detections;
     }
 }

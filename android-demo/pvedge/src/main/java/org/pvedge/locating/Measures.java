@@ -13,7 +13,7 @@ public record Measures(Map<String, Double> byName) {
         return byName.get(name);
     }
 
-    /** Even a white tablet on grey has more colour than this, from the sensor's noise alone. */
+    /** Whether the picture is monochrome. In colour, sensor noise alone exceeds this chroma. */
     public boolean isMono() {
         return get("chroma") < LEAST_CHROMA_LEVELS;
     }

@@ -30,7 +30,7 @@ public final class Meter implements AutoCloseable {
     }
 
     /** {@code crop} shows the tablet with nothing blacked out. */
-    public Measures measure(Photo photo, Located tablet, Picture crop) throws ModelException {
+    public Measures measure(Photo photo, Detection tablet, Picture crop) throws ModelException {
         Window window = tablet.window();
         // Centred on a pixel, so that no resampling smooths the edges of compression blocks.
         Window middle = new Window(Math.floor(window.cx()) + 0.5, Math.floor(window.cy()) + 0.5, PATCH_PX, PATCH_PX, 0);

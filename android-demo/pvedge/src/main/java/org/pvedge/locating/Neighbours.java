@@ -12,9 +12,9 @@ import java.util.stream.IntStream;
 import org.pvedge.Cause;
 import org.pvedge.Problem;
 
-/** A photo has no scale, but the tablets in it share one. As in {@code pvedge/locating/neighbours.py}. */
+/** Compares each tablet's size with the others in its photo, as {@code pvedge/locating/neighbours.py} does. */
 public final class Neighbours {
-    /** In the natural logarithm of length. A camera tilted by 25 degrees moves neighbours about half as far. */
+    /** A log ratio of lengths. Tilting the camera by 25 degrees makes neighbours differ by about half of it. */
     public static final double LEAST_SIZE_TOLERANCE = 0.12;
 
     /** Near ones only, as perspective changes the scale across a tray. */
@@ -22,13 +22,13 @@ public final class Neighbours {
 
     private static final double OUTLINE_ERROR_PX = 3;
 
-    /** Times the tolerance. */
+    /** The jump that separates two groups, in tolerances. */
     private static final double GROUP_JUMP = 1.25;
 
     private Neighbours() {}
 
     /** Whether the length of one of a photo's whole tablets disagrees with most of the others'. */
-    public static Optional<Problem> sizeProblem(List<Located> tablets, int index, double tolerance) {
+    public static Optional<Problem> sizeProblem(List<Detection> tablets, int index, double tolerance) {
         double least = Math.max(tolerance, OUTLINE_ERROR_PX / tablets.get(index).lengthPx());
         double near = sizeGap(tablets, index);
         double gap = Math.abs(near) > least ? near : groupGap(tablets, index, tolerance);
@@ -40,9 +40,9 @@ public final class Neighbours {
         return Optional.empty();
     }
 
-    /** The logarithm of the tablet's length over that of a neighbour: the one whose gap is the median. */
-    private static double sizeGap(List<Located> tablets, int index) {
-        Located tablet = tablets.get(index);
+    /** The log ratio of the tablet's length to a neighbour's: the median one by absolute value. */
+    private static double sizeGap(List<Detection> tablets, int index) {
+        Detection tablet = tablets.get(index);
         List<Double> gaps = IntStream.range(0, tablets.size())
                 .filter(other -> other != index)
                 .mapToObj(tablets::get)
@@ -55,10 +55,10 @@ public final class Neighbours {
     }
 
     /**
-     * As {@link #sizeGap}, for tablets of another size that lie together. A jump in the order of lengths parts two
-     * sizes. The gap is 0 in the group that outnumbers every other, and elsewhere it is to the median of the others.
+     * As {@link #sizeGap}, for tablets of another size that lie together. A jump in the sorted lengths separates two
+     * groups. The gap is 0 in the group that outnumbers every other, and elsewhere it is to the median of the others.
      */
-    private static double groupGap(List<Located> tablets, int index, double tolerance) {
+    private static double groupGap(List<Detection> tablets, int index, double tolerance) {
         double own = Math.log(tablets.get(index).lengthPx());
         double[] ranked = tablets.stream().mapToDouble(each -> Math.log(each.lengthPx())).sorted().toArray();
         List<Double> others = new ArrayList<>();
@@ -79,7 +79,7 @@ public final class Neighbours {
         return ownCount > mostOthers ? 0 : own - others.get((others.size() - 1) / 2);
     }
 
-    private static double distance(Located one, Located other) {
+    private static double distance(Detection one, Detection other) {
         return Math.hypot(
                 one.window().cx() - other.window().cx(),
                 one.window().cy() - other.window().cy());

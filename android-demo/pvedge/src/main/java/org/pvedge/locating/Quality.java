@@ -7,12 +7,12 @@ import org.pvedge.Cause;
 import org.pvedge.Problem;
 import org.pvedge.model.Limits;
 
-/** Why a picture of a tablet cannot be trusted by any model, as in {@code pvedge/locating/quality.py}. */
+/** Why a picture of a tablet cannot be trusted by any model, as in {@code pvedge/locating/detection.py}. */
 public final class Quality {
     private Quality() {}
 
     /** The first limit that the tablet misses, with its cure. A measure that is NaN misses its limit. */
-    public static Optional<Problem> pictureProblem(Located tablet, Limits limits) {
+    public static Optional<Problem> pictureProblem(Detection tablet, Limits limits) {
         double lengthPx = tablet.lengthPx();
         if (!(tablet.brightness() >= limits.minBrightness())) {
             return problem(Cause.LIGHT, "too dark: add light");
@@ -20,7 +20,7 @@ public final class Quality {
         if (!(tablet.blownOut() <= limits.maxBlownOut())) {
             return problem(Cause.LIGHT, "blown out: use less light or a shorter exposure");
         }
-        // A small tablet is always soft for its size; only blur wider than the pixels is the lens's doing.
+        // A small tablet always has a low sharpness, so blur counts only when it is wider than maxBlurPx.
         if (!(tablet.sharpness() >= limits.minSharpness() || lengthPx <= limits.maxBlurPx() * tablet.sharpness())) {
             return problem(Cause.FOCUS, "too blurred: hold the camera still and focus on the tablet");
         }

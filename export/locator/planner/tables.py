@@ -1,4 +1,4 @@
-"""The tables that the planner works on, and the few operations on them that ONNX lacks.
+"""The tables of proposals and detections, and the few operations on them that ONNX lacks.
 
 Any table may be empty. ONNX Runtime 1.20 then needs axes counted from the front, and fails at ReduceMax.
 """
@@ -8,24 +8,24 @@ from onnxscript import opset18 as op
 
 from export.locator.sizes import RAYS
 
-SURE = 0.97
-LEAST_CONFIDENCE = 0.25
-HOT = 0.45
-"""The heat of a guess that the finder is nearly sure of."""
-DUST = 0.08
-"""Of a tablet's length."""
+HIGH_CONFIDENCE = 0.97
+MIN_CONFIDENCE = 0.25
+HIGH_SCORE = 0.45
+"""The finder's score from which a proposal is very likely a tablet."""
+DUST_RATIO = 0.08
+"""Anything shorter than this share of a tablet's length may be dust."""
 
-# A guess. Its first three columns are a spot.
-X, Y, SIZE, HEAT = range(4)
-PLACE, SPOT = [X, Y], [X, Y, SIZE]
-GUESS_SHAPE = [-1, 4]
+# The columns of a proposal. The first three are a square.
+X, Y, SIZE, SCORE = range(4)
+POSITION, SQUARE = [X, Y], [X, Y, SIZE]
+PROPOSAL_SHAPE = [-1, 4]
 
-# A find, as docs/locating.md gives it.
+# The columns of a detection: a row of the graph's output `finds`.
 X0, Y0, X1, Y1, CX, CY, LENGTH, WIDTH, ANGLE_DEG, CONFIDENCE, FRAGMENT, CUT = range(12)
-LOW, HIGH, CENTRE = [X0, Y0], [X1, Y1], [CX, CY]
+TOP_LEFT, BOTTOM_RIGHT, CENTRE = [X0, Y0], [X1, Y1], [CX, CY]
 OUTLINE = 15
-FIND_COLUMNS = OUTLINE + 2 * RAYS
-FIND_SHAPE = [-1, FIND_COLUMNS]
+DETECTION_COLUMNS = OUTLINE + 2 * RAYS
+DETECTION_SHAPE = [-1, DETECTION_COLUMNS]
 OUTLINE_SHAPE = [-1, RAYS, 2]
 
 
@@ -35,27 +35,27 @@ def column(values):
 
 
 @script(default_opset=op)
-def only(rows, wanted):
+def select(rows, wanted):
     return op.Compress(rows, wanted, axis=0)
 
 
 @script(default_opset=op)
-def number(truths):
-    return op.Cast(truths, to=FLOAT.dtype)
+def to_float(mask):
+    return op.Cast(mask, to=FLOAT.dtype)
 
 
 @script(default_opset=op)
-def count(truths):
-    return op.ReduceSum(number(truths), [0], keepdims=0)
+def count(mask):
+    return op.ReduceSum(to_float(mask), [0], keepdims=0)
 
 
 @script(default_opset=op)
-def none_in_row(truths):
-    return op.ReduceSum(number(truths), [1], keepdims=0) == 0
+def none_in_row(mask):
+    return op.ReduceSum(to_float(mask), [1], keepdims=0) == 0
 
 
 @script(default_opset=op)
-def least(values):
+def minimum(values):
     """Infinite if there are none."""
     return op.ReduceMin(values, [0], keepdims=0)
 
@@ -67,13 +67,13 @@ def indices(values):
 
 @script(default_opset=op)
 def sorted_by(rows, keys):
-    """Rising. Equal keys keep their order."""
+    """A stable sort in ascending order."""
     _, order = op.TopK(keys, op.Shape(keys), largest=0)
     return op.Gather(rows, order)
 
 
 @script(default_opset=op)
-def whole(values):
+def to_int(values):
     return op.Cast(values, to=INT64.dtype)
 
 
@@ -83,19 +83,21 @@ def hypot(a, b):
 
 
 @script(default_opset=op)
-def are_sure(finds):
-    return finds[:, CONFIDENCE] >= SURE
+def is_confident(detections):
+    return detections[:, CONFIDENCE] >= HIGH_CONFIDENCE
 
 
 @script(default_opset=op)
-def spots_of(finds):
-    """The spot that frames each find."""
-    return op.Concat(finds[:, CENTRE], column(op.Max(finds[:, LENGTH], finds[:, WIDTH])), axis=1)
+def squares_of(detections):
+    """The x, y and size of the square around each detection."""
+    return op.Concat(
+        detections[:, CENTRE], column(op.Max(detections[:, LENGTH], detections[:, WIDTH])), axis=1
+    )
 
 
 @script(default_opset=op)
-def outlines_of(finds):
-    return op.Reshape(finds[:, OUTLINE:], OUTLINE_SHAPE)
+def outlines_of(detections):
+    return op.Reshape(detections[:, OUTLINE:], OUTLINE_SHAPE)
 
 
 @script(default_opset=op)

@@ -1,4 +1,4 @@
-"""Blur in one direction, from a shaking hand, which the outliner's own estimate underrates."""
+"""Estimating motion blur, which the outliner network underrates."""
 
 import numpy as np
 from onnxscript import opset18 as op
@@ -9,11 +9,11 @@ from export.locator.sizes import PATCH_PX, RAYS
 _SAME = np.eye(RAYS, dtype=np.float32)
 _EVERY_OTHER = _SAME[:, ::2]
 _TANGENTS = (np.roll(_SAME, 2, axis=0) - np.roll(_SAME, -2, axis=0))[:, ::2]
-_QUARTER_TURN = np.float32([[0, 1], [-1, 0]])
+_QUARTER_TURN = np.array([[0, 1], [-1, 0]], np.float32)
 _TURNS = np.arange(16) * np.pi / 8
-_DIRECTIONS = np.float32([np.cos(_TURNS), np.sin(_TURNS)])
+_DIRECTIONS = np.array([np.cos(_TURNS), np.sin(_TURNS)], np.float32)
 # From a point and its normal to the places of nine pixels across the edge, as GridSample counts them.
-_ACROSS = np.float32(2 * np.kron([np.ones(9), np.arange(-4, 5) / PATCH_PX], np.eye(2)))
+_ACROSS = np.array(2 * np.kron([np.ones(9), np.arange(-4, 5) / PATCH_PX], np.eye(2)), np.float32)
 _FOCUS = 12.0  # An edge turned 20 degrees from a direction counts half for it.
 _GRID_SHAPE = [0, 0, -1, 2]
 
@@ -32,7 +32,7 @@ def _edges(rgb, points, normals):
 
 
 @script(default_opset=op)
-def streak_px(rgb, outline):
+def motion_blur_px(rgb, outline):
     """The deviation of the blur that one direction has over the sharpest. `outline` is N x 2 x RAYS.
 
     A streak widens the edge on two opposite sides of a tablet, a shadow on one, and a rounded rim on all.

@@ -1,4 +1,4 @@
-"""What a phone, a lamp and a hand's shadow do to a picture."""
+"""Photometric augmentation: random light, blur, shadow, exposure and JPEG compression."""
 
 import io
 import math
@@ -28,8 +28,8 @@ def random_light(rng: Rng) -> Light:
     )
 
 
-def through_lens(image: Image.Image, tablet_px: float, rng: Rng) -> tuple[Image.Image, float]:
-    """Sharp, sharpened, out of focus or shaken; and the blur's deviation in its worst direction."""
+def random_blur(image: Image.Image, tablet_px: float, rng: Rng) -> tuple[Image.Image, float]:
+    """The image unchanged, sharpened, defocused or motion-blurred, and the blur's largest sigma."""
     choice, sigma_px = rng.random(), tablet_px * 0.07 * rng.random() ** 1.5
     if choice < 0.15:
         image = image.filter(ImageFilter.GaussianBlur(sigma_px))
@@ -47,8 +47,8 @@ def through_lens(image: Image.Image, tablet_px: float, rng: Rng) -> tuple[Image.
     return image, math.hypot(sigma_px, _SHARP_PX)
 
 
-def develop(image: Image.Image, rng: Rng) -> Image.Image:
-    """Mostly ordinary; sometimes far too dark or bright, since those tablets must be found too."""
+def random_exposure(image: Image.Image, rng: Rng) -> Image.Image:
+    """Shadow, gain, gamma and JPEG. A few are far too dark or bright, as those must be detected too."""
     if rng.random() < 0.25:
         edge = np.clip(noise((64, 64), rng.uniform(10, 40), rng) * rng.uniform(1, 15), 0, 1)
         shade = Image.fromarray(to_bytes(255 * (1 - rng.uniform(0.15, 0.6) * edge)))

@@ -13,7 +13,7 @@ import org.pvedge.imaging.Window;
  * @param cut whether it runs past the photo's edge
  * @param outline clockwise
  */
-public record Located(
+public record Detection(
         Box box,
         Window window,
         double confidence,
@@ -27,14 +27,15 @@ public record Located(
     private static final int OUTLINE_START = 15;
 
     /** From a row of the planner's {@code finds}, whose columns are in the order of this record. */
-    static Located of(float[] row) {
+    static Detection of(float[] row) {
         List<Point> outline = new ArrayList<>();
         for (int i = OUTLINE_START; i < row.length; i += 2) {
             outline.add(new Point(row[i], row[i + 1]));
         }
         Box box = new Box((int) row[0], (int) row[1], (int) row[2], (int) row[3]);
         Window window = new Window(row[4], row[5], row[6], row[7], row[8]);
-        return new Located(box, window, row[9], row[10], row[11] != 0, row[12], row[13], row[14], List.copyOf(outline));
+        return new Detection(
+                box, window, row[9], row[10], row[11] != 0, row[12], row[13], row[14], List.copyOf(outline));
     }
 
     public double lengthPx() {

@@ -14,7 +14,7 @@ import org.pvedge.imaging.Photo;
  * The locator's self-test. A model stores scores for its own graph only, and a device whose arithmetic lost a tablet
  * would pass the rest of the tray as normal.
  */
-final class KnownScene {
+final class LocatorSelfTest {
     private static final int WIDTH_PX = 640;
     private static final int HEIGHT_PX = 480;
     private static final int TOLERANCE_PX = 5;
@@ -26,17 +26,17 @@ final class KnownScene {
             new Box(290, 230, 410, 350),
             new Box(500, 380, 540, 420));
 
-    private KnownScene() {}
+    private LocatorSelfTest() {}
 
     /** Throws unless the locator finds each drawn tablet in its place, and nothing else. */
     static void check(Locator locator) throws ModelException {
         try {
-            List<Located> finds = locator.find(new Photo(drawn()));
+            List<Detection> detections = locator.find(new Photo(drawn()));
             long placed = TABLETS.stream()
-                    .filter(tablet -> finds.stream().anyMatch(find -> isNear(find.box(), tablet)))
+                    .filter(tablet -> detections.stream().anyMatch(each -> isNear(each.box(), tablet)))
                     .count();
-            if (placed < TABLETS.size() || finds.size() > placed) {
-                throw failure(finds.size() + " finds for " + TABLETS.size() + " tablets, " + placed + " in place");
+            if (placed < TABLETS.size() || detections.size() > placed) {
+                throw failure(detections.size() + " finds for " + TABLETS.size() + " tablets, " + placed + " in place");
             }
         } catch (PhotoException refusal) {
             throw failure(refusal.getMessage());

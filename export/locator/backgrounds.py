@@ -14,11 +14,11 @@ SIDE_PX = 384
 
 
 @dataclass(frozen=True, eq=False)
-class Backdrop:
+class Background:
     image: Image.Image
     boxes: Field = field(default_factory=lambda: np.empty((0, 4)))
     """The real pills in it, as x0, y0, x1, y1."""
-    bare_share: float = 0.06
+    empty_share: float = 0.06
     """How often no tablet is added."""
 
 
@@ -34,7 +34,7 @@ def phone_pills(data: Path, split: str) -> list[tuple[Photo, Field]]:
     return labelled
 
 
-def phone_backdrop(photo: Photo, boxes: Field, rng: Rng) -> Backdrop:
+def phone_background(photo: Photo, boxes: Field, rng: Rng) -> Background:
     side = rng.uniform(0.5, 1) * min(photo.width, photo.height)
     corner = rng.random(2) * (np.array([photo.width, photo.height]) - side)
     pixels = photo.sample(Window(corner[0] + side / 2, corner[1] + side / 2, side, side), (SIDE_PX, SIDE_PX))
@@ -43,12 +43,12 @@ def phone_backdrop(photo: Photo, boxes: Field, rng: Rng) -> Backdrop:
         pixels, boxes = np.rot90(pixels), boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + [0, SIDE_PX] * 2
     if rng.random() < 0.5:
         pixels, boxes = pixels.swapaxes(0, 1), boxes[:, [1, 0, 3, 2]]
-    return Backdrop(
+    return Background(
         Image.fromarray(pixels[..., rng.permutation(3)] if rng.random() < 0.15 else pixels), boxes, 0.55
     )
 
 
-def scenery_backdrop(photo: Photo, rng: Rng) -> Backdrop:
+def scenery_background(photo: Photo, rng: Rng) -> Background:
     short = min(photo.width, photo.height)
     side = short * min(1, 250 / short) ** rng.random() ** 1.5
     centre = side / 2 + rng.random(2) * (np.array([photo.width, photo.height]) - side)
@@ -60,10 +60,10 @@ def scenery_backdrop(photo: Photo, rng: Rng) -> Backdrop:
     image = ImageEnhance.Contrast(ImageEnhance.Color(image).enhance(rng.uniform(0.5, 2))).enhance(
         rng.uniform(0.7, 1.7)
     )
-    return Backdrop(image, bare_share=0.55)
+    return Background(image, empty_share=0.55)
 
 
-def mottled_backdrop(rng: Rng) -> Backdrop:
+def mottled_background(rng: Rng) -> Background:
     """Blots and glints of every size, like foliage, stains or things out of focus."""
     size = (SIDE_PX // 2, SIDE_PX // 2)
     rgb: Field = np.full((*size, 3), random_colour(rng, (0, 0.8), (0, 1)), np.float32)
@@ -74,10 +74,10 @@ def mottled_backdrop(rng: Rng) -> Backdrop:
         )
         share = np.clip((height - rng.uniform(0, 1.4)) * 8 ** rng.random() / 2, 0, 1)
         rgb = np.rot90(tint(rgb, random_colour(rng, (0, 1), (0, 1)), share))
-    return Backdrop(Image.fromarray(to_bytes(rgb)).resize((SIDE_PX, SIDE_PX)), bare_share=0.55)
+    return Background(Image.fromarray(to_bytes(rgb)).resize((SIDE_PX, SIDE_PX)), empty_share=0.55)
 
 
-def drawn_backdrop(rng: Rng, colour: Colour | None) -> Backdrop:
+def drawn_background(rng: Rng, colour: Colour | None) -> Background:
     """A surface, perhaps with a sheet of another on it, perhaps cluttered."""
     image = _surface(rng, colour)
     if rng.random() < 0.25:
@@ -91,7 +91,7 @@ def drawn_backdrop(rng: Rng, colour: Colour | None) -> Backdrop:
             _clutter(ImageDraw.Draw(layer), rng)
         layer = layer.reduce(2).rotate(rng.uniform(0, 360), Image.Resampling.BILINEAR)
         image.paste(layer, mask=layer)
-    return Backdrop(image)
+    return Background(image)
 
 
 def _surface(rng: Rng, colour: Colour | None) -> Image.Image:
