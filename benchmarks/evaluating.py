@@ -41,7 +41,7 @@ def write_large_page(run: Run, path: Path) -> None:
 @click.command(help=__doc__)
 @options.model
 @click.argument("data", type=options.PATH)
-@options.view
+@options.framing
 @options.threads
 @click.option("--rounds", default=5, show_default=True)
 @click.option("--page", type=options.PATH, help="Also write a report of 10,000 photos here.")

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pvedge.data import DEFECTIVE, NORMAL
-from pvedge.deploy.cases import Cases
+from pvedge.deploy.tablets import TabletSet
 from pvedge.model import Model
 from pvedge.networks.catalogue import RANDOM_START, find_architecture
 from pvedge.networks.classifier import last_layers
@@ -15,7 +15,7 @@ from pvedge.training.packaging import package
 _BATCH = 8
 
 
-def fitted_model(arch: str, cases: Cases, pretrained: bool) -> Model:
+def fitted_model(arch: str, cases: TabletSet, pretrained: bool) -> Model:
     """Without `pretrained` the trunk is random, with the batch statistics of these tablets."""
     crops, features = torch.from_numpy(cases.crops()), []
     with seeded(0, 0, torch.device("cpu")), torch.no_grad():

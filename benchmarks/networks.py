@@ -30,10 +30,10 @@ from pvedge.backends.precision import recheck_range
 from pvedge.bench import time_interleaved
 from pvedge.bench.protocol import RUNS
 from pvedge.bench.results import Machine
-from pvedge.deploy.baseline import Baseline, DeployOptions, open_baseline
 from pvedge.deploy.candidates import Candidate, amended, make_candidate
 from pvedge.deploy.gate import run_gate
 from pvedge.deploy.quantisation.int8 import to_int8
+from pvedge.deploy.reference import DeployOptions, ReferenceModel, open_reference
 from pvedge.locating.options import PhotoOptions
 from pvedge.model import Model, load_model, save_model
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES
@@ -79,8 +79,8 @@ def make_model(name: str, photos: StudyData, work: Path, pretrained: bool, threa
         options = DeployOptions(
             photos.training / "train", PhotoOptions(region=photos.region), threads=threads
         )
-        with open_baseline(cropper, options, path) as baseline:
-            save_model(fitted_model(name, baseline.all_tablets, pretrained), path)
+        with open_reference(cropper, options, path) as reference:
+            save_model(fitted_model(name, reference.all_tablets, pretrained), path)
     return path
 
 
@@ -89,15 +89,15 @@ def weights_origin(model: Model) -> str:
     return model.manifest.network.origin
 
 
-def make_int8(baseline: Baseline, path: Path) -> None:
+def make_int8(reference: ReferenceModel, path: Path) -> None:
     """Write the plain INT8 graph, which is the fastest, and the searched one unless weights are random."""
     plain, searched = path.with_suffix(f".{PLAIN}.onnx"), path.with_suffix(".int8.onnx")
     if not plain.exists():
-        tablets = baseline.calibration_split.calibration
+        tablets = reference.calibration_split.calibration
         crops = tablets.with_items(evenly(tablets.items, _PLAIN_CROPS)).crops()
-        plain.write_bytes(to_int8(baseline.model.graph, crops, "cpu"))
-    if not searched.exists() and weights_origin(baseline.model) != "random weights":
-        searched.write_bytes(make_candidate(baseline, "int8", "cpu").model.graph)
+        plain.write_bytes(to_int8(reference.model.graph, crops, "cpu"))
+    if not searched.exists() and weights_origin(reference.model) != "random weights":
+        searched.write_bytes(make_candidate(reference, "int8", "cpu").model.graph)
 
 
 def variant_models(model: Model, path: Path, device: str) -> Iterator[tuple[str, Variant, Model]]:
@@ -117,16 +117,16 @@ def variant_models(model: Model, path: Path, device: str) -> Iterator[tuple[str,
 def check_variants(path: Path, photos: StudyData, device: str, threads: int | None) -> dict[str, Any]:
     model = load_model(path, weights=device == "cuda")
     found: dict[str, Any] = {"weights": weights_origin(model)}
-    with open_baseline(
+    with open_reference(
         model, DeployOptions(photos.gate, PhotoOptions(region=photos.region), threads=threads), path
-    ) as baseline:
+    ) as reference:
         if device == "cpu":
-            make_int8(baseline, path)
+            make_int8(reference, path)
         for name, variant, variant_model in variant_models(model, path, device):
             if variant.precision == "int8":
-                candidate = Candidate(variant_model, name, baseline.calibration_split)
+                candidate = Candidate(variant_model, name, reference.calibration_split)
             else:
-                candidate = make_candidate(baseline, variant.precision, None)
+                candidate = make_candidate(reference, variant.precision, None)
             opened = open_backend(candidate.model, variant.backend, threads=threads, self_test=False)
             with closing(opened) as backend:
                 result = run_gate(backend, candidate.split, variant.precision)
@@ -134,7 +134,7 @@ def check_variants(path: Path, photos: StudyData, device: str, threads: int | No
             found[name] = f"{verdict}: {seen.changed} of {seen.tablets} changed, drift {seen.max_drift:.3f}"
             if (margin := candidate.model.manifest.recheck_margin) is not None:
                 low, high = recheck_range(model.manifest.thresholds, margin)
-                scores = baseline.all_tablets.scores
+                scores = reference.all_tablets.scores
                 found["rechecked"] = round(float(np.mean((low <= scores) & (scores <= high))), 3)
     return found
 

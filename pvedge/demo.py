@@ -14,7 +14,7 @@ from pvedge.inspector import Inspector
 from pvedge.results.annotation import save_picture, saving_pictures
 from pvedge.results.result import Result
 from pvedge.synthetic import DEFECTS, PRODUCTS, Scene, tablet_photo, tray_photo
-from pvedge.teaching import Lesson, teach
+from pvedge.teaching import TeachingResult, teach
 
 _PRODUCT = PRODUCTS["caplet"]
 _LENGTH_PX = 210
@@ -29,7 +29,7 @@ class Demo:
     """What the demo made. Every figure in it is of drawn tablets."""
 
     model: Path
-    lesson: Lesson
+    taught: TeachingResult
     results: tuple[Result, ...]
     pictures: Path
     report: Path
@@ -49,11 +49,11 @@ def run_demo(output: StrPath = "pvedge-demo", *, progress: bool = False) -> Demo
     drawn = ordered_map(lambda path: save_picture(drawings[path]().image, path), drawings)
     list(track(drawn, "Drawing tablets", len(drawings), show=progress))
 
-    lesson = teach(good, model, progress=progress)
+    taught = teach(good, model, progress=progress)
     with Inspector(model) as inspector:
         results = tuple(saving_pictures(inspector.inspect_many(trays), list(trays), pictures))
     write_report(evaluate(model, labelled, progress=progress), report)
-    return Demo(model, lesson, results, pictures, report)
+    return Demo(model, taught, results, pictures, report)
 
 
 def _tray(seed: int, count: int, defects: dict[int, str] | None = None) -> Callable[[], Scene]:

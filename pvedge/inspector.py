@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from pvedge._internal.files import StrPath
-from pvedge._internal.parallel import core_limit, ordered_map, sharing_cores, spread
+from pvedge._internal.parallel import core_limit, ordered_map, parallel_map, sharing_cores
 from pvedge._internal.timing import stage_times, timed
 from pvedge.backends import BackendInfo, load_for_backend
 from pvedge.errors import PhotoError, PvedgeError
@@ -24,8 +24,8 @@ from pvedge.model import Model
 from pvedge.results.decision import Decision
 from pvedge.results.judging.baseline_range import operating_range_of
 from pvedge.results.judging.photo import photo_decision
+from pvedge.results.judging.predictor import Prediction, Predictor, TabletInputs
 from pvedge.results.judging.rules import Rules
-from pvedge.results.judging.scorer import Crops, Scored, Scorer
 from pvedge.results.result import Result, Tablet
 
 _STAGES = ("read", "locate", "crop", "score")
@@ -59,7 +59,9 @@ class Inspector:
         self.manifest = model.manifest
         self.digest = model.digest
         self._rules = Rules(model.manifest, operating_range_of(model))
-        self._scorer = Scorer(model, backend, threads, measuring=self._rules.operating_range is not None)
+        self._predictor = Predictor(
+            model, backend, threads, measuring=self._rules.operating_range is not None
+        )
         self._locator = Locator(model.locator, threads=threads)
         self._threads = threads
         self._closed = False
@@ -67,7 +69,7 @@ class Inspector:
     @property
     def backend(self) -> BackendInfo:
         """The backend, device and precision in use."""
-        return self._scorer.backend.info
+        return self._predictor.backend.info
 
     def inspect(
         self,
@@ -179,7 +181,7 @@ class Inspector:
             >>> inspector.close()
         """
         self._closed = True
-        self._scorer.close()
+        self._predictor.close()
 
     def __enter__(self) -> "Inspector":
         return self
@@ -196,15 +198,15 @@ class Inspector:
         return find_rois(photo, self._locator, options)
 
     @timed("crop")
-    def _crop(self, photo: Photo, rois: list[Roi]) -> list[Crops]:
-        return _in_batches(lambda batch: [self._scorer.crop(photo, each) for each in batch], rois)
+    def _crop(self, photo: Photo, rois: list[Roi]) -> list[TabletInputs]:
+        return _in_batches(lambda batch: [self._predictor.crop(photo, each) for each in batch], rois)
 
     @timed("score")
-    def _score(self, crops: list[Crops]) -> tuple[Tablet, ...]:
-        scored = _in_batches(self._scorer.score, crops)
+    def _score(self, crops: list[TabletInputs]) -> tuple[Tablet, ...]:
+        scored = _in_batches(self._predictor.score, crops)
         return tuple(map(self._tablet, scored, self._rules.decide(scored)))
 
-    def _tablet(self, scored: Scored, decision: Decision) -> Tablet:
+    def _tablet(self, scored: Prediction, decision: Decision) -> Tablet:
         manifest, roi, probabilities = self.manifest, scored.inputs.roi, None
         if scored.probabilities is not None and math.isfinite(scored.score):
             probabilities = dict(zip(manifest.labels, scored.probabilities.tolist(), strict=True))
@@ -230,4 +232,4 @@ def _in_batches(work: Callable[[list[T]], list[R]], items: list[T]) -> list[R]:
     count = math.ceil(len(items) / _BATCH)
     cuts = [len(items) * number // count for number in range(count)]
     batches = [items[start:stop] for start, stop in pairwise([*cuts, None])]
-    return [each for results in spread(work, batches) for each in results]
+    return [each for results in parallel_map(work, batches) for each in results]

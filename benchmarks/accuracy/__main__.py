@@ -1,7 +1,7 @@
 """The scoreboard: python -m benchmarks.accuracy DATA
 
-Teaches a model from the good training photos of each product, and measures it. docs/accuracy.md explains the
-columns.
+Teaches a model from the good training photos of each product, and measures it. docs/benchmarks.md explains
+the columns.
 """
 
 import tempfile

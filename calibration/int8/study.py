@@ -17,10 +17,10 @@ import numpy as np
 from calibration.int8.inputs import MODELS, StudyData, capsules, drawn, model_path
 from pvedge._internal.spacing import evenly
 from pvedge.backends import open_backend
-from pvedge.deploy.baseline import DeployOptions, open_baseline
 from pvedge.deploy.candidates import Candidate, make_candidate
 from pvedge.deploy.gate import DRIFT_BOUNDS, agreement, run_gate
 from pvedge.deploy.quantisation.int8 import to_int8
+from pvedge.deploy.reference import DeployOptions, open_reference
 from pvedge.deploy.tablets import Scores, TabletSet
 from pvedge.evaluation.statistics import auroc
 from pvedge.locating.options import PhotoOptions
@@ -73,15 +73,15 @@ def measure(path: Path, photos: StudyData, threads: int | None) -> dict[str, Any
         for data in (photos.gate, photos.test)
     )
     with (
-        open_baseline(model, next(options), path) as baseline,
-        open_baseline(model, next(options), path) as held_out,
+        open_reference(model, next(options), path) as reference,
+        open_reference(model, next(options), path) as held_out,
     ):
-        split, test = baseline.calibration_split, held_out.all_tablets
+        split, test = reference.calibration_split, held_out.all_tablets
         real = [tablet for tablet in split.calibration.items if not tablet.drawn]
         plain = to_int8(model.graph, split.calibration.with_items(evenly(real, 64)).crops(), "cpu")
         candidates = {
-            "plain": Candidate.of(baseline, plain, "int8", "every inner layer, min-max ranges", split),
-            "searched": make_candidate(baseline, "int8", "cpu"),
+            "plain": Candidate.of(reference, plain, "int8", "every inner layer, min-max ranges", split),
+            "searched": make_candidate(reference, "int8", "cpu"),
         }
         path.with_suffix(".int8.onnx").write_bytes(candidates["searched"].model.graph)
         exact = {

@@ -21,8 +21,8 @@ from pvedge.model import Geometry, Manifest, Model, Thresholds
 from pvedge.model.manifest import Detector
 from pvedge.model.model import DetectorGraph, SelfTest
 from pvedge.model.operating_range import Bounds, OperatingRange
+from pvedge.results.judging.predictor import Prediction, TabletInputs
 from pvedge.results.judging.rules import Rules
-from pvedge.results.judging.scorer import Crops, Scored
 from pvedge.results.judging.tablet import _EDGE_FROM, _LOCAL_SHARE, _OTHER_SHAPE, _WHOLE_LEAD
 
 # Several of these lie halfway between two printed figures, where languages round differently.
@@ -92,14 +92,14 @@ def _models(base: Model) -> Iterator[Model]:
     yield model(LABELS[:2], None, None)
 
 
-def _photo(rules: Rules, tablets: Sequence[Scored]) -> list[Vector]:
+def _photo(rules: Rules, tablets: Sequence[Prediction]) -> list[Vector]:
     decisions = rules.decide(tablets)
     return [
         _inputs(each, rules.manifest) | one._asdict() for each, one in zip(tablets, decisions, strict=True)
     ]
 
 
-def _inputs(tablet: Scored, manifest: Manifest) -> Vector:
+def _inputs(tablet: Prediction, manifest: Manifest) -> Vector:
     def heat(cells: np.ndarray | None, geometry: Geometry) -> Vector:
         return {"window": astuple(roi.window(geometry)), "cells": cells}
 
@@ -150,7 +150,7 @@ class _Tablets:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
 
-    def singles(self) -> Iterator[Scored]:
+    def singles(self) -> Iterator[Prediction]:
         yield from self._at_the_limits()
         yield from self._at_the_thresholds()
         yield from self._by_heat()
@@ -159,10 +159,10 @@ class _Tablets:
             yield from self._at_the_bounds()
             yield from self._with_several_faults()
 
-    def trays(self) -> Iterator[list[Scored]]:
+    def trays(self) -> Iterator[list[Prediction]]:
         limits, rng = self._manifest.operating_range or RANGE, random.Random(0)
 
-        def row(*lengths_px: float) -> list[Scored]:
+        def row(*lengths_px: float) -> list[Prediction]:
             return [self._tablet(detection=_oval(px, x=300 * place)) for place, px in enumerate(lengths_px)]
 
         for sign, epsilon in product((1, -1), (_EPSILON, -_EPSILON)):
@@ -192,18 +192,22 @@ class _Tablets:
         anomaly_heat: np.ndarray | None = None,
         likeliest: int = 1,
         **measures: float,
-    ) -> Scored:
+    ) -> Prediction:
         manifest, detection = self._manifest, detection or _oval()
         measures = _GOOD | measures if manifest.operating_range else {}
-        inputs = Crops(Roi(detection.box, detection, declared=False), np.zeros(0, np.uint8), None, measures)
+        inputs = TabletInputs(
+            Roi(detection.box, detection, declared=False), np.zeros(0, np.uint8), None, measures
+        )
         heat = _heat(score) if heat is None else heat
         probabilities = (
             np.array(np.arange(len(manifest.labels)) == likeliest, np.float32) if manifest.labels else None
         )
         anomalies = anomaly, _heat(anomaly, start=7) if anomaly_heat is None else anomaly_heat
-        return Scored(inputs, score, heat, probabilities, *(anomalies if manifest.detector else (None, None)))
+        return Prediction(
+            inputs, score, heat, probabilities, *(anomalies if manifest.detector else (None, None))
+        )
 
-    def _at_the_limits(self) -> Iterator[Scored]:
+    def _at_the_limits(self) -> Iterator[Prediction]:
         scores = 0.0, *_around(THRESHOLDS.review), *_around(THRESHOLDS.defective), math.inf, -math.inf
         for detection, score in product(self._detections_at_the_limits(), scores):
             yield self._tablet(score, detection=detection)
@@ -226,12 +230,12 @@ class _Tablets:
             for px in _around(edge):
                 yield replace(good, sharpness=sharpness, window=Window(200, 150, px, 1))
 
-    def _at_the_thresholds(self) -> Iterator[Scored]:
+    def _at_the_thresholds(self) -> Iterator[Prediction]:
         for score, anomaly in product(_SCORES, (*_around(DETECTOR.threshold), math.inf)):
             for likeliest in range(max(len(self._manifest.labels), 1)):
                 yield self._tablet(score, anomaly=anomaly, likeliest=likeliest)
 
-    def _by_heat(self) -> Iterator[Scored]:
+    def _by_heat(self) -> Iterator[Prediction]:
         """Whether one place or the whole tablet is to blame, and then for what."""
         limit = DETECTOR.threshold if self._manifest.detector else THRESHOLDS.review
         most = math.floor(_LOCAL_SHARE * math.prod(_GRID))
@@ -250,7 +254,7 @@ class _Tablets:
             for own_score in _SCORES if self._manifest.detector else ():
                 yield self._tablet(own_score, anomaly=score, anomaly_heat=heat, **appearance)
 
-    def _by_place(self) -> Iterator[Scored]:
+    def _by_place(self) -> Iterator[Prediction]:
         for cell, angle_deg in product(range(math.prod(_GRID)), (0, 35)):
             detection, heat = _oval(angle_deg=angle_deg), _heat(0.9, start=cell)
             yield self._tablet(0.9, detection=detection, heat=heat)
@@ -264,11 +268,11 @@ class _Tablets:
             window = replace(oval.window, cx=oval.window.cx + (_EDGE_FROM + epsilon) * oval.length_px / 2)
             yield self._tablet(detection=replace(oval, window=window), anomaly=0.9, anomaly_heat=heat)
 
-    def _at_the_bounds(self) -> Iterator[Scored]:
+    def _at_the_bounds(self) -> Iterator[Prediction]:
         for measures, score, table in product(_measures_at_the_bounds(), _SCORES[::2], ({}, _OTHER_TABLE)):
             yield self._tablet(score, **table | measures)
 
-    def _with_several_faults(self) -> Iterator[Scored]:
+    def _with_several_faults(self) -> Iterator[Prediction]:
         """Which fault is named first."""
         rng, detections = random.Random(0), [*self._detections_at_the_limits(), *[_oval()] * 60]
         faults = [each for each in _measures_at_the_bounds() if all(map(math.isfinite, each.values()))]

@@ -28,7 +28,7 @@ from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry, Model, Thresholds, load_model
 from pvedge.model.baseline import Baseline
 from pvedge.results.judging.baseline_range import _MOST_VARIETY, operating_range_of
-from pvedge.results.judging.scorer import Scorer
+from pvedge.results.judging.predictor import Predictor
 
 THRESHOLD_GAP = 0.002
 FRAMINGS = (
@@ -64,17 +64,17 @@ def write_vectors(models: Sequence[Path], photos: Sequence[Path], output: Path) 
 def _run(name: str, photos: Sequence[str], folder: VectorFolder) -> Vector:
     """The results of one of the folder's models for some of its photos, with what the graphs were given."""
     model = load_model(folder.root / name, weights=False)
-    locator, scorer = Locator(model.locator), Scorer(model, "onnxruntime", None, measuring=True)
+    locator, predictor = Locator(model.locator), Predictor(model, "onnxruntime", None, measuring=True)
 
     def tablets(path: Path, result: pvedge.Result) -> Iterator[Vector]:
         photo = open_photo(path)
         for tablet, roi in zip(result.tablets, find_rois(photo, locator, PhotoOptions()), strict=True):
-            inputs = scorer.crop(photo, roi)
+            inputs = predictor.crop(photo, roi)
             crop = folder.picture(inputs.crop)
             yield tablet.to_json() | {"crop": crop, "measures": inputs.measures, "heat": tablet.heat}
 
     cases = []
-    with pvedge.Inspector(model, "onnxruntime") as inspector, closing(scorer):
+    with pvedge.Inspector(model, "onnxruntime") as inspector, closing(predictor):
         for photo in photos:
             result = inspector.inspect(folder.root / photo)
             found = list(tablets(folder.root / photo, result)) if result.tablets else []

@@ -11,7 +11,7 @@ from export.locator.augmentation import random_blur, random_exposure, random_lig
 from export.locator.backgrounds import SIDE_PX, Background
 from pvedge import synthetic
 from pvedge.imaging import Box, find_photos, open_photo, read_image
-from pvedge.synthetic import Drawn, Light, Placement, Product, Scene, Sprite
+from pvedge.synthetic import DrawnTablet, Light, Placement, Product, Scene, Sprite
 from pvedge.synthetic.fields import Bytes, Colour, Field, Rng, grid, random_colour, to_bytes
 
 UNKNOWN = 128
@@ -149,7 +149,7 @@ def _maybe_draw_dish(image: Image.Image, placed: list[Placement], rng: Rng) -> N
         )
 
 
-def _hand_crop(tablet: Drawn, rng: Rng) -> Box:
+def _hand_crop(tablet: DrawnTablet, rng: Rng) -> Box:
     """A box that a person might draw around one tablet, even a little too tight."""
     box = np.array(tablet.box)
     margins = (box[2:] - box[:2]).max() * (0.25 * rng.random() ** 2 + rng.uniform(-0.035, 0.03, 4))
@@ -157,7 +157,7 @@ def _hand_crop(tablet: Drawn, rng: Rng) -> Box:
     return (x0, y0, x1, y1) if min(x1 - x0, y1 - y0) > 16 else (0, 0, SIDE_PX, SIDE_PX)
 
 
-def _drawn_target(tablet: Drawn, frame: Box, pixels: Bytes, blur_px: float) -> GroundTruth | None:
+def _drawn_target(tablet: DrawnTablet, frame: Box, pixels: Bytes, blur_px: float) -> GroundTruth | None:
     height, width = tablet.mask.shape
     origin = (tablet.origin[0] - frame[0], tablet.origin[1] - frame[1])
     x, y = np.arange(width) + origin[0] + 0.5, np.arange(height)[:, None] + origin[1] + 0.5

@@ -54,7 +54,7 @@ def core_limit(cores: int | None) -> Iterator[None]:
         _core_limit.reset(token)
 
 
-def spread(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+def parallel_map(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """Parallel `map` over the `parts` of one job, on `spare_cores` threads."""
     workers = min(spare_cores(), len(parts))
     return list(ordered_map(work, parts, workers) if workers > 1 else map(work, parts))

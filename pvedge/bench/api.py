@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from pvedge._internal.files import StrPath
 from pvedge.backends import BACKENDS, needs_weights, obstacle
-from pvedge.bench import Benchmark, Protocol, Timing
+from pvedge.bench import Benchmark, Timing, TimingOptions
 from pvedge.bench.forward import time_forward
 from pvedge.bench.photos import FixedRate, time_photos
 from pvedge.bench.protocol import RUNS, WARMUP
@@ -74,7 +74,7 @@ def benchmark(
         >>> result = pvedge.benchmark("aspirin.pvedge", ["onnxruntime"], runs=100)
         >>> print(result.timings[0].latency.median_ms, result.timings[0].fps)
     """
-    protocol, options = Protocol(warmup, runs, threads, progress), PhotoOptions(cropped, region)
+    protocol, options = TimingOptions(warmup, runs, threads, progress), PhotoOptions(cropped, region)
     if model and arch:
         raise PvedgeError("give a model or --arch, not both")
     if not batches or not all(1 <= batch <= MAX_BATCH for batch in batches):
@@ -143,7 +143,7 @@ def _models(
             yield DRAWN, path
             return
         require_torch("timing an architecture")
-        from pvedge.training.untrained import untrained_model
+        from pvedge.training.packaging import untrained_model
 
         names = list(PAPER_ARCHITECTURES) if arch == "all" else [arch]
         for number, name in enumerate(names, 1):

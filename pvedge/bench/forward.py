@@ -13,7 +13,7 @@ from pvedge._internal.parallel import usable_cores
 from pvedge.backends import open_backend
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.bench.footprint import footprint
-from pvedge.bench.protocol import Protocol
+from pvedge.bench.protocol import TimingOptions
 from pvedge.bench.results import Timing
 from pvedge.errors import PvedgeError
 from pvedge.model import Model
@@ -22,7 +22,7 @@ _MAC_OPERATORS = ("Conv", "Gemm", "MatMul")
 
 
 def time_forward(
-    model: Model, path: Path, backends: Sequence[str], batches: Sequence[int], protocol: Protocol
+    model: Model, path: Path, backends: Sequence[str], batches: Sequence[int], protocol: TimingOptions
 ) -> tuple[list[Timing], dict[str, str]]:
     """The timings of the `model` that is stored at `path`, and why any backend did not run."""
     # The lowest-scoring crop: most tablets are good, and bf16 recomputes those near a threshold.

@@ -12,7 +12,7 @@ import numpy as np
 
 from pvedge._internal.parallel import usable_cores
 from pvedge._internal.progress import track
-from pvedge.bench.protocol import Latency, Protocol
+from pvedge.bench.protocol import Latency, TimingOptions
 from pvedge.bench.results import Timing
 from pvedge.errors import PvedgeError
 from pvedge.inspector import Inspector
@@ -57,7 +57,7 @@ def time_photos(
     photos: Sequence[Path],
     options: PhotoOptions,
     rate: FixedRate | None,
-    protocol: Protocol,
+    protocol: TimingOptions,
 ) -> tuple[list[Timing], dict[str, str]]:
     """The timings, and why any backend did not run."""
     jobs, latencies, failures, threads = {}, {}, {}, protocol.threads or usable_cores()
@@ -86,7 +86,9 @@ def time_photos(
     return timings, failures
 
 
-def _time_at_fixed_rate(job: _InspectionLoop, rate: FixedRate, workers: int, protocol: Protocol) -> Latency:
+def _time_at_fixed_rate(
+    job: _InspectionLoop, rate: FixedRate, workers: int, protocol: TimingOptions
+) -> Latency:
     """Time each photo from its scheduled arrival, so that queueing counts."""
     for _ in range(protocol.warmup):
         job()

@@ -20,7 +20,7 @@ _MIN_TURNS = 4
 
 
 @dataclass(frozen=True)
-class Protocol:
+class TimingOptions:
     """How often to run, and on how many threads. The defaults are the paper's."""
 
     warmup: int = WARMUP

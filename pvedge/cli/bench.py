@@ -50,7 +50,7 @@ _DETAIL = {
     "--batch", "batches", multiple=True, default=[1], type=options.COUNT, metavar="N", help="Repeatable."
 )
 @click.option("--photos", metavar="DIR", type=options.PATH, help="Time file to verdict, stage by stage.")
-@options.view
+@options.framing
 @click.option("--rate", "rate_hz", type=float, metavar="HZ", help="Feed the photos at this rate.")
 @click.option(
     "--deadline", "deadline_ms", type=float, metavar="MS", help="With --rate.  [default: one period]"

@@ -19,7 +19,7 @@ def demo(output: Path) -> None:
 
     click.echo("These tablets are drawn. They show how pvedge works, and prove nothing about real ones.\n")
     made = run_demo(output, progress=True)
-    print_facts([("model", str(made.model)), *made.lesson.teaching.rows()])
+    print_facts([("model", str(made.model)), *made.taught.teaching.rows()])
     click.echo()
     print_results(made.results)
     click.echo()

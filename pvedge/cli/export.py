@@ -22,7 +22,7 @@ from pvedge.deploy.targets import TARGETS
     help="fp16 and int8 need --data.  [default: the model's own]",
 )
 @click.option("--data", metavar="DATA", type=options.PATH, help="A dataset, or a folder of good photos.")
-@options.view
+@options.framing
 @options.class_names
 @options.bit_depth
 @options.threads

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.command()
 @options.model
 @options.photos
-@options.view
+@options.framing
 @options.expect
 @options.annotate
 @options.backend

@@ -9,7 +9,7 @@ import click
 from pvedge.cli import options
 from pvedge.cli.output import counted, note, print_facts, print_json, printable
 from pvedge.cli.watch import RecordTable, short_time
-from pvedge.data.samples import some
+from pvedge.data.samples import first_few
 from pvedge.station.log import InspectionLog, LogSummary, ReviewDecision
 from pvedge.station.pictures import picture_folder
 from pvedge.station.records import Record
@@ -100,9 +100,9 @@ def _facts(summary: LogSummary) -> Iterator[tuple[str, str]]:
         yield from _verdict_facts(summary)
         if summary.causes:
             yield "causes", ", ".join(f"{count:,} {cause}" for cause, count in summary.causes.items())
-        yield "model", some(digest[:12] for digest in summary.model_digests)
+        yield "model", first_few(digest[:12] for digest in summary.model_digests)
     if summary.lots:
-        yield "lot", some(summary.lots)
+        yield "lot", first_few(summary.lots)
     if summary.skipped:
         yield "skipped", f"{counted(summary.skipped, 'live frame')}, never inspected"
     if earlier := summary.events[:-_MOST_SHOWN]:

@@ -23,7 +23,7 @@ from pvedge.deploy.optimize import RUNS, OptimizationResult, VariantResult, opti
     "--fine-tune/--no-fine-tune", default=True, help="Train an INT8 graph that fails the gate. Needs torch."
 )
 @click.option("--runs", default=RUNS, type=options.COUNT, metavar="N", help="Timed passes of each variant.")
-@options.view
+@options.framing
 @options.class_names
 @options.bit_depth
 @options.threads

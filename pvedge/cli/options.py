@@ -72,7 +72,7 @@ bit_depth = click.option(
     metavar="N",
     help="Bits that the camera fills in a 16-bit file, such as 12.",
 )
-view = _together(
+framing = _together(
     click.option("--cropped", is_flag=True, help="Each photo is one tablet already."),
     click.option(
         "--region", metavar="X0,Y0,X1,Y1", callback=_box, help="A fixed rig's box around the tablet."
@@ -86,4 +86,4 @@ class_names = _together(
         "--defective", metavar="NAME", multiple=True, help="A folder or label that means bad tablets."
     ),
 )
-measuring = _together(view, class_names, backend, threads, bit_depth, as_json)
+measuring = _together(framing, class_names, backend, threads, bit_depth, as_json)

@@ -17,7 +17,7 @@ from pvedge.results.result import Screening
 
 @click.command()
 @options.photos
-@options.view
+@options.framing
 @options.annotate
 @options.bit_depth
 @options.threads

@@ -21,7 +21,7 @@ from pvedge.imaging import find_photos
     type=options.PATH,
     help="Bad photos to check the threshold on.",
 )
-@options.view
+@options.framing
 @options.bit_depth
 @options.threads
 def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **choices: Any) -> None:
@@ -32,17 +32,17 @@ def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **c
     from pvedge import teaching
 
     find_photos(good)  # A mistyped path is an error, not a photo to leave out.
-    lesson = teaching.teach(good, output, defective=find_photos(defective), progress=True, **choices)
-    for name, reason in lesson.left_out:
+    taught = teaching.teach(good, output, defective=find_photos(defective), progress=True, **choices)
+    for name, reason in taught.left_out:
         note(f"Left out {name} ({reason})")
-    for name in lesson.doubtful:
+    for name in taught.doubtful:
         note(f"Look at {name}: it stands apart from the others. If it is damaged, teach again without it.")
-    if lesson.two_colours:
+    if taught.two_colours:
         note("The tablets show two colours, and both will pass. If they are two products, teach again.")
-    records = (lesson.manifest.thresholds, lesson.teaching, lesson.manifest.operating_range)
+    records = (taught.manifest.thresholds, taught.teaching, taught.manifest.operating_range)
     print_facts([("model", str(output)), *(row for each in records if each for row in each.rows())])
-    for name in lesson.missed:
+    for name in taught.missed:
         note(
             f"Escape: {name} comes out normal. Photograph closer or add good tablets, or use `pvedge train`."
         )
-    sys.exit(bool(lesson.missed))
+    sys.exit(bool(taught.missed))

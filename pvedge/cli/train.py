@@ -31,7 +31,7 @@ _arch = click.option(
 @click.option("--teacher", metavar="MODEL", type=options.PATH, help="A trained model to learn from as well.")
 @click.option("--paper", is_flag=True, help="Pin the PharmaVision protocol: FP32, cropped, its own weights.")
 @click.option("--resume", is_flag=True, help="Continue a stopped run, and refuse if this one differs.")
-@options.view
+@options.framing
 @options.bit_depth
 @options.class_names
 @click.option("--resplit", is_flag=True, help="Pool the dataset's splits and deal them afresh.")

@@ -38,7 +38,7 @@ _GOOD_NEWS = ("source_back", "broker_back", "drift_over")
 @click.option(
     "--keep-mb", type=float, default=KEEP_MB, metavar="MB", help="Room for pictures of what was not normal."
 )
-@options.view
+@options.framing
 @options.expect
 @options.backend
 @options.threads

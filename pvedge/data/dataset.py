@@ -10,7 +10,7 @@ from pvedge._internal.files import StrPath
 from pvedge.data.files import DatasetFile, DiskFile, Listing, list_folder, list_zip
 from pvedge.data.layout import read_layout
 from pvedge.data.names import Vocabulary, split_named, words
-from pvedge.data.samples import NORMAL, SPLITS, DatasetOptions, Sample, Split, Splits, some
+from pvedge.data.samples import NORMAL, SPLITS, DatasetOptions, Sample, Split, Splits, first_few
 from pvedge.data.sheet import Sheet, read_sheet
 from pvedge.data.splitting import (
     check_trainable,
@@ -32,6 +32,13 @@ _PREDICTION_COLUMNS = {"model", "verdict", "score"}
 
 class Dataset:
     """Labelled photos, made by `open_dataset`.
+
+    Args:
+        name: The path that was opened.
+        samples: The photos that were found there.
+        notes: What was noticed on the way.
+        options: The names of the classes, and how to split.
+        resources: What `close` must close.
 
     Attributes:
         name: The path that was opened.
@@ -55,7 +62,7 @@ class Dataset:
         self._identical = identical_files(samples)
         if disagreeing := label_conflicts(self._identical):
             raise DatasetError(
-                f"the same image has two labels: {some(disagreeing)}; delete the wrong one "
+                f"the same image has two labels: {first_few(disagreeing)}; delete the wrong one "
                 "(a CSV can give one photo several defect kinds)"
             )
         self._leaked: set[str] = set()
@@ -166,7 +173,7 @@ class Dataset:
         pool = [sample for sample in samples if sample.split not in given - {"train", None}]
         notes = list(self.notes)
         if None in given and len(given) > 1:
-            unsplit = some(sample.name for sample in pool if sample.split is None)
+            unsplit = first_few(sample.name for sample in pool if sample.split is None)
             notes.append(f"In no split, so taken for training: {unsplit}.")
         if "val" in given:
             return Splits.of([*(replace(sample, split="train") for sample in pool), *fixed], notes)
@@ -272,15 +279,15 @@ def _read_listing(listing: Listing, lookup: PhotoLookup, vocabulary: Vocabulary)
         if unlisted and failures:
             raise failures[0] from None
         if overlapping:
-            raise DatasetError(f"{some(tables)} list the same photos: give the path of one") from None
-        notes = [f"Left out, not in {some(tables)}: {some(unlisted)}."] if unlisted else []
+            raise DatasetError(f"{first_few(tables)} list the same photos: give the path of one") from None
+        notes = [f"Left out, not in {first_few(tables)}: {first_few(unlisted)}."] if unlisted else []
         return listed, notes + encoding_notes
 
     if any(sample.name not in names for sample in samples) or overlapping:
         unused = [table.name for table in listing.tables]
-        notes += [f"Labels are from the folders, not from {some(unused)}."] if unused else []
+        notes += [f"Labels are from the folders, not from {first_few(unused)}."] if unused else []
         return samples, notes + encoding_notes
-    return _joined(listed, samples), [*notes, f"Labels are from {some(tables)}.", *encoding_notes]
+    return _joined(listed, samples), [*notes, f"Labels are from {first_few(tables)}.", *encoding_notes]
 
 
 def _read_tables(
@@ -324,7 +331,8 @@ def _joined(listed: list[Sample], from_folders: list[Sample]) -> list[Sample]:
     pairs = [(row, by_name.get(row.name, row)) for row in listed]
     if conflicts := [row.name for row, placed in pairs if row.defective != placed.defective]:
         raise DatasetError(
-            f"the CSV and the folders give two labels to {some(conflicts)}: mend one, or give the CSV's path"
+            f"the CSV and the folders give two labels to {first_few(conflicts)}: "
+            "mend one, or give the CSV's path"
         )
     return [
         replace(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from pvedge.data.files import Listing, Parts
-from pvedge.data.names import Vocabulary, is_mask_folder, may_be_class, plain, split_named
-from pvedge.data.samples import DEFECTIVE, NORMAL, Sample, Split, some
+from pvedge.data.names import Vocabulary, is_mask_folder, may_be_class, normalise_name, split_named
+from pvedge.data.samples import DEFECTIVE, NORMAL, Sample, Split, first_few
 from pvedge.data.tablets import is_numbering, is_tablet_name, tablet_id, tablets_from_file_names
 from pvedge.errors import DatasetError
 
@@ -39,7 +39,7 @@ def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample],
     loose = [photo.name for photo in photos if photo.parts[:-1] not in places]
     if len(loose) > max(1, _MAX_LOOSE_SHARE * len(photos)):
         raise DatasetError(
-            f"{len(loose)} photos are in no class folder ({some(loose)}): move them into one, or out"
+            f"{len(loose)} photos are in no class folder ({first_few(loose)}): move them into one, or out"
         )
 
     photos = [photo for photo in photos if photo.parts[:-1] in places]
@@ -57,7 +57,7 @@ def read_layout(listing: Listing, vocabulary: Vocabulary) -> tuple[list[Sample],
         samples.append(
             Sample(photo, (labels[folder],), place.split, tablet_id(tablet) if tablet else None, groups)
         )
-    return samples, [f"Left out, in no class folder: {some(loose)}."] if loose else []
+    return samples, [f"Left out, in no class folder: {first_few(loose)}."] if loose else []
 
 
 def unknown_classes(folders: Collection[Parts], vocabulary: Vocabulary) -> list[str]:
@@ -106,7 +106,7 @@ def _outer_folders(folders: Collection[Parts], vocabulary: Vocabulary) -> Parts:
 
     inside = [[name for name in folder[len(shared) :] if not split_named(name)] for folder in informative]
     labels = {vocabulary.label(name) for path in inside for name in path} - {None}
-    children = {plain(path[0]) for path in inside if path}
+    children = {normalise_name(path[0]) for path in inside if path}
     holds_both = NORMAL in labels and len(labels) > 1
     # defects/0 and defects/1 may be the two classes. If defects/ has a sibling, they are lots or kinds.
     alone = all(folder[: len(shared)] == shared or not folder for folder in folders)
@@ -167,7 +167,10 @@ def _labels(
 ) -> dict[Parts, str]:
     """A subfolder of defective/ is a defect kind, unless it is numbered or normal/ has it too."""
     normal_subfolders = {
-        plain(name) for place in places.values() if classes[place.name] == NORMAL for name in place.below
+        normalise_name(name)
+        for place in places.values()
+        if classes[place.name] == NORMAL
+        for name in place.below
     }
     labels = {}
     for folder, place in places.items():
@@ -181,7 +184,7 @@ def _labels(
         if label == DEFECTIVE:
             unknown = [
                 name
-                for name in map(plain, place.below)
+                for name in map(normalise_name, place.below)
                 if name and name not in normal_subfolders and not _is_numbered(name)
             ]
             label = next(iter(inner + unknown), DEFECTIVE)

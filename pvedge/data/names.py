@@ -9,7 +9,7 @@ import shlex
 import unicodedata
 from collections.abc import Collection
 
-from pvedge.data.samples import DEFECTIVE, NORMAL, DatasetOptions, Split, some
+from pvedge.data.samples import DEFECTIVE, NORMAL, DatasetOptions, Split, first_few
 from pvedge.errors import DatasetError
 
 MAX_CLASSES = 1000
@@ -61,14 +61,14 @@ _GROUP = re.compile(
 )
 
 
-def plain(name: str) -> str:
+def normalise_name(name: str) -> str:
     """A name without the differences that people do not see: case, spacing, Unicode form and width."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def words(name: str) -> list[str]:
     """The words of a name, in which spaces, underscores and hyphens are all one."""
-    return re.findall(r"[^\s_-]+", plain(name))
+    return re.findall(r"[^\s_-]+", normalise_name(name))
 
 
 def _phrase(name: str) -> str:
@@ -96,17 +96,19 @@ class Vocabulary:
     """Turns names into labels: "normal", "defective", or a defect kind in lower case."""
 
     def __init__(self, options: DatasetOptions) -> None:
-        self._declared = {plain(name): NORMAL for name in options.normal}
+        self._declared = {normalise_name(name): NORMAL for name in options.normal}
         for name in options.defective:
-            if self._declared.get(plain(name)) == NORMAL or plain(name) == NORMAL:
+            if self._declared.get(normalise_name(name)) == NORMAL or normalise_name(name) == NORMAL:
                 raise DatasetError(f"{name!r} cannot be both normal and defective: drop one of the options")
-            self._declared[plain(name)] = DEFECTIVE if _phrase(name) in _DEFECTIVE else plain(name)
+            self._declared[normalise_name(name)] = (
+                DEFECTIVE if _phrase(name) in _DEFECTIVE else normalise_name(name)
+            )
         self._known: dict[str, str | None] = {}
 
     def label(self, name: str) -> str | None:
         """None when the name alone does not settle it."""
         if name not in self._known:
-            self._known[name] = self._declared.get(plain(name)) or _built_in_label(name)
+            self._known[name] = self._declared.get(normalise_name(name)) or _built_in_label(name)
         return self._known[name]
 
     def labels(self, names: Collection[str], where: str) -> dict[str, str]:
@@ -114,13 +116,14 @@ class Vocabulary:
         labels = {name: label for name in names if (label := self.label(name))}
         if set(labels.values()) - {NORMAL, DEFECTIVE}:
             among = [name for name in names if name not in labels and _phrase(name) in _AMBIGUOUS_KINDS]
-            labels |= {name: plain(name) for name in among}
-        unknown = sorted({plain(name) for name in names if name not in labels})
+            labels |= {name: normalise_name(name) for name in among}
+        unknown = sorted({normalise_name(name) for name in names if name not in labels})
         if unknown:
             example = shlex.quote(unknown[0] if unknown[0].isprintable() else "NAME")
             raise DatasetError(
-                f"cannot tell whether {some(map(repr, unknown), 12)} in {where} means normal or defective: "
-                f"say so for each, as --normal {example} or --defective {example}, or take those photos out"
+                f"cannot tell whether {first_few(map(repr, unknown), 12)} in {where} means normal or "
+                f"defective: say so for each, as --normal {example} or --defective {example}, "
+                "or take those photos out"
             )
         if len(set(labels.values())) > MAX_CLASSES:
             raise DatasetError(f"{where} is over the limit of {MAX_CLASSES} classes: join the rare ones")
@@ -135,4 +138,4 @@ def _built_in_label(name: str) -> str | None:
         return DEFECTIVE
     # A number could be a count, as in "0 chips", so a kind holds none.
     significant = {word for word in words(name) if word not in _FILLER} - _KIND_DETAILS
-    return plain(name) if significant and significant <= _KINDS else None
+    return normalise_name(name) if significant and significant <= _KINDS else None

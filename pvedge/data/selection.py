@@ -12,7 +12,7 @@ from pvedge.data.dataset import open_dataset
 from pvedge.data.files import Listing, list_folder
 from pvedge.data.layout import unknown_classes
 from pvedge.data.names import Vocabulary, split_named
-from pvedge.data.samples import NORMAL, DatasetOptions, Sample, Split, some
+from pvedge.data.samples import NORMAL, DatasetOptions, Sample, Split, first_few
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.imaging import Source
 from pvedge.imaging.sources import Sources, each_source
@@ -100,8 +100,8 @@ def _refuse_labelled_defects(sources: Sequence[Source], given: Collection[Path])
     }
     if unknown := [name for name in unknown if name in below or _CLASS_NAME.fullmatch(name)]:
         raise DatasetError(
-            f"cannot tell whether {some(map(repr, unknown))} holds good tablets or defects: teach from the "
-            "good folder alone, or move the good folders into one named good"
+            f"cannot tell whether {first_few(map(repr, unknown))} holds good tablets or defects: "
+            "teach from the good folder alone, or move the good folders into one named good"
         )
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pvedge.data.files import DatasetFile
-from pvedge.data.names import Vocabulary, plain, split_named, words
-from pvedge.data.samples import some
+from pvedge.data.names import Vocabulary, normalise_name, split_named, words
+from pvedge.data.samples import first_few
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.imaging import is_photo_name
 
@@ -175,12 +175,18 @@ def heading(columns: Columns, column: int) -> str:
 
 def parse_yes_no(text: str) -> bool | None:
     """A yes or a no; None for anything else, a blank too."""
-    return True if _YES.fullmatch(plain(text)) else False if _NO.fullmatch(plain(text)) else None
+    return (
+        True
+        if _YES.fullmatch(normalise_name(text))
+        else False
+        if _NO.fullmatch(normalise_name(text))
+        else None
+    )
 
 
 def label_names(text: str, vocabulary: Vocabulary) -> list[str]:
     """The class names in a cell such as "chip; crack"."""
-    if vocabulary.label(text) in (plain(text), "normal"):
+    if vocabulary.label(text) in (normalise_name(text), "normal"):
         return [text]
     return [name for name in map(str.strip, re.split(r"[;,|+&\n]", text)) if name]
 
@@ -207,7 +213,11 @@ def find_columns(rows: Sequence[CsvRow], vocabulary: Vocabulary, where: str) -> 
     likeliest = [column for column in candidates if keys[column] == "label"] + understood
     label = _first(likeliest if flags else likeliest + candidates + named(["label"]))
     if label is None and not classes:
-        cure = f"rename one of {some(map(repr, header.cells))} to label" if keys else "put path,label on top"
+        cure = (
+            f"rename one of {first_few(map(repr, header.cells))} to label"
+            if keys
+            else "put path,label on top"
+        )
         raise DatasetError(f"{where} has no label column: {cure}")
     path = _path_column(records[0], named(_PATH), where)
     used = [path, *(classes if label is None else [label])]
@@ -259,7 +269,7 @@ def _header(above: Sequence[CsvRow], first: CsvRow) -> CsvRow:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", plain(_without_hint(name)))
+    return re.sub(r"[\W_]", "", normalise_name(_without_hint(name)))
 
 
 def _without_hint(name: str) -> str:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pvedge.data.files import Parts
-from pvedge.data.names import plain
-from pvedge.data.samples import DEFECTIVE, SPLITS, Sample, Split, Splits, some
+from pvedge.data.names import normalise_name
+from pvedge.data.samples import DEFECTIVE, SPLITS, Sample, Split, Splits, first_few
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.imaging.fingerprint import find_copies
 
@@ -70,7 +70,7 @@ def _kinds(group: Sequence[Sample]) -> list[str]:
 def _shuffle_key(group: Sequence[Sample], seed: int) -> tuple[bytes, Parts]:
     """A random rank that is the same on any machine, zipped or not, wherever the dataset lies."""
     first = min(sample.entry.parts for sample in group)
-    return hashlib.sha256(f"{seed}/{plain(first[-1])!a}".encode()).digest(), first
+    return hashlib.sha256(f"{seed}/{normalise_name(first[-1])!a}".encode()).digest(), first
 
 
 def sharing_key(groups: Groups, key: Callable[[Sample], Hashable]) -> list[list[Sample]]:
@@ -113,7 +113,7 @@ def find_leaks(groups: Groups, what: str) -> tuple[set[str], list[str]]:
         pairs |= {each.name: kept.name for each in group if _rank(each) < _rank(kept)}
     if not pairs:
         return set(), []
-    named = some((f"{name} = {kept}" for name, kept in pairs.items()), 10)
+    named = first_few((f"{name} = {kept}" for name, kept in pairs.items()), 10)
     return set(pairs), [f"{what} in two splits, so the first of each pair is left out: {named}."]
 
 
@@ -148,6 +148,6 @@ def separate_copies(splits: Splits, fingerprints: Mapping[str, bytes]) -> Splits
         sharing_key(groups, lambda sample: (sample.defective,)), "Copies of one image are"
     )
     if disagreeing := label_conflicts(groups):
-        notes.append(f"These look like one image under two labels; check them: {some(disagreeing, 10)}.")
+        notes.append(f"These look like one image under two labels; check them: {first_few(disagreeing, 10)}.")
     kept = (sample for sample in samples if sample.name not in left_out)
     return check_trainable(Splits.of(kept, (*splits.notes, *notes)))

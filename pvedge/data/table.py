@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from pvedge.data.files import MAX_DEPTH, DatasetFile, DiskFile, Listing, Parts
-from pvedge.data.names import Vocabulary, plain, split_named
+from pvedge.data.names import Vocabulary, normalise_name, split_named
 from pvedge.data.samples import DEFECTIVE, NORMAL, Sample, Split
 from pvedge.data.sheet import (
     Columns,
@@ -66,7 +66,7 @@ class PhotoLookup:
 
     def _by_ending(self, table: DatasetFile, written: str) -> DatasetFile | None:
         path = PureWindowsPath(written)
-        wanted = tuple(plain(part) for part in path.parts if part != "..")[-MAX_DEPTH:]
+        wanted = tuple(normalise_name(part) for part in path.parts if part != "..")[-MAX_DEPTH:]
         beside = _plain(table.parts[:-1])
         # Another machine's leading folders are dropped. A relative path keeps its last one, or a missing
         # defective/1.jpg would be taken for the 1.jpg beside the CSV.
@@ -96,7 +96,7 @@ class PhotoLookup:
 
 
 def _plain(parts: Parts) -> Parts:
-    return tuple(map(plain, parts))
+    return tuple(map(normalise_name, parts))
 
 
 def read_table(sheet: Sheet, lookup: PhotoLookup, vocabulary: Vocabulary) -> list[Sample]:
@@ -153,7 +153,7 @@ def _is_remark(row: CsvRow, columns: Columns, vocabulary: Vocabulary) -> bool:
         return True
     if any(map(names_photo, filled)) or vocabulary.label(label):  # "#REF!,chip" has lost its photo.
         return False
-    return (len(filled) == 1 and not label) or plain(filled[0]).startswith(_REMARKS)
+    return (len(filled) == 1 and not label) or normalise_name(filled[0]).startswith(_REMARKS)
 
 
 def _class_names(row: CsvRow, columns: Columns, vocabulary: Vocabulary) -> list[str]:
@@ -161,7 +161,7 @@ def _class_names(row: CsvRow, columns: Columns, vocabulary: Vocabulary) -> list[
         raise DatasetError("there are more cells than headings; quote a cell that holds the separator")
     if columns.label is not None:
         return label_names(cell(row, columns.label), vocabulary)
-    written = {heading(columns, column): plain(cell(row, column)) for column in columns.flags}
+    written = {heading(columns, column): normalise_name(cell(row, column)) for column in columns.flags}
     known = {name: text for name, text in written.items() if vocabulary.label(name)}
     meanings = set(map(vocabulary.label, known))
     for name, text in known.items():
@@ -190,7 +190,11 @@ def _sample(photo: DatasetFile, labels: Sequence[str], row: CsvRow, columns: Col
 
 def _check_columns_agree(sample: Sample, row: CsvRow, columns: Columns, vocabulary: Vocabulary) -> None:
     """Refuse a "status" of ok beside a tick under "chip": it may rate the photo, not the tablet."""
-    if sample.defective or columns.label is None or plain(heading(columns, columns.label)) == "label":
+    if (
+        sample.defective
+        or columns.label is None
+        or normalise_name(heading(columns, columns.label)) == "label"
+    ):
         return
     for column in (*columns.flags, *columns.other_labels):
         name, text = heading(columns, column), cell(row, column)
@@ -204,9 +208,9 @@ def _check_columns_agree(sample: Sample, row: CsvRow, columns: Columns, vocabula
 
 
 def _tablet(text: str) -> str | None:
-    if plain(text) in _NO_TABLET:
+    if normalise_name(text) in _NO_TABLET:
         return None
-    return re.sub(r"^(\d+)[.,]0$", r"\1", plain(text))  # A column with a blank is saved as decimals.
+    return re.sub(r"^(\d+)[.,]0$", r"\1", normalise_name(text))  # A column with a blank is saved as decimals.
 
 
 def _labels(labels: Sequence[str]) -> tuple[str, ...]:

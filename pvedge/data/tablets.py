@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from pvedge.data.files import Parts
-from pvedge.data.names import plain
+from pvedge.data.names import normalise_name
 
 _MAX_PHOTOS_PER_TABLET = 24  # A larger group is a batch or a day, unless its name says "tablet".
 _MIN_TABLETS = 4  # Fewer groups than this are not a numbering of tablets.
@@ -36,7 +36,7 @@ def tablets_from_file_names(paths: Sequence[Parts]) -> dict[Parts, str]:
     takes: defaultdict[Parts, dict[Parts, str]] = defaultdict(dict)
     originals: defaultdict[Parts, list[Parts]] = defaultdict(list)
     for path in paths:
-        stem = _original(plain(path[-1].rpartition(".")[0])[:255])
+        stem = _original(normalise_name(path[-1].rpartition(".")[0])[:255])
         originals[(*path[:-1], stem)].append(path)
         if named := _NAMED.search(stem):
             tablets[path] = stem[: named.end()]
@@ -71,7 +71,7 @@ def is_guessed(tablet: str) -> bool:
 
 
 def is_tablet_name(name: str) -> bool:
-    return _NAMED.search(plain(name)) is not None
+    return _NAMED.search(normalise_name(name)) is not None
 
 
 def is_numbering(groups: Iterable[str]) -> bool:

@@ -10,11 +10,11 @@ import numpy as np
 from pvedge.backends import Backend, open_backend
 from pvedge.backends.precision import can_saturate, log_odds, recheck_range
 from pvedge.backends.registry import Int8Recipe
-from pvedge.deploy.baseline import Baseline
 from pvedge.deploy.gate import DRIFT_BOUNDS, MAX_MEAN_DRIFT, GateResult
 from pvedge.deploy.quantisation.activations import ChannelRanges
 from pvedge.deploy.quantisation.half import FP16_MAX, to_fp16
 from pvedge.deploy.quantisation.trunk import Trunk
+from pvedge.deploy.reference import ReferenceModel
 from pvedge.deploy.tablets import CalibrationSplit, Scores, TabletSet, score_crop
 from pvedge.errors import ModelError
 from pvedge.model import Model, SelfTest
@@ -39,9 +39,14 @@ class Candidate:
 
     @classmethod
     def of(
-        cls, baseline: Baseline, graph: bytes, precision: Precision, recipe: str, split: CalibrationSplit
+        cls,
+        reference: ReferenceModel,
+        graph: bytes,
+        precision: Precision,
+        recipe: str,
+        split: CalibrationSplit,
     ) -> "Candidate":
-        return cls(replace(amended(baseline.model, precision=precision), graph=graph), recipe, split)
+        return cls(replace(amended(reference.model, precision=precision), graph=graph), recipe, split)
 
     def finalise(
         self, source: Model, backend: Backend, result: GateResult, *, weights: bool = False
@@ -68,34 +73,34 @@ def amended(model: Model, **fields: Any) -> Model:
     return replace(model, manifest=msgspec.structs.replace(model.manifest, **fields))
 
 
-def make_candidate(baseline: Baseline, precision: Precision, target: Int8Recipe | None) -> Candidate:
-    """The baseline's model in `precision`. For INT8, `target` is the runtime to quantise for."""
-    model, options = baseline.model, baseline.options
+def make_candidate(reference: ReferenceModel, precision: Precision, target: Int8Recipe | None) -> Candidate:
+    """The reference's model in `precision`. For INT8, `target` is the runtime to quantise for."""
+    model, options = reference.model, reference.options
     if precision == model.manifest.precision:
         if precision == "int8" and target == "cpu" and can_saturate(model.graph):
             raise ModelError(
                 "this INT8 model has 8-bit weights, with which other runtimes score it wrongly on x86 CPUs "
                 "without VNNI: give the FP32 model"
             )
-        return Candidate(model, "the graph as it was", baseline.same_precision_split)
+        return Candidate(model, "the graph as it was", reference.same_precision_split)
     if precision == "bf16":
-        return _bf16_candidate(baseline)
+        return _bf16_candidate(reference)
     if precision == "fp16":
-        split = baseline.fp16_split
+        split = reference.fp16_split
         peaks = ChannelRanges.measure(Trunk.of(model.graph), model.self_test.crops, options.threads).peaks()
         large = {name for name, each in peaks.items() if each.max() * _FP16_HEADROOM > FP16_MAX}
-        return Candidate.of(baseline, to_fp16(model.graph, large), "fp16", "inner layers in FP16", split)
+        return Candidate.of(reference, to_fp16(model.graph, large), "fp16", "inner layers in FP16", split)
     from pvedge.deploy.quantisation.search import RecipeSearch  # The quantiser takes half a second to import.
 
     assert target is not None
-    split = baseline.calibration_split
+    split = reference.calibration_split
     best = RecipeSearch(model.graph, split.calibration, target, options.threads, options.note).run()
-    return Candidate.of(baseline, best.graph, "int8", f"{best.recipe}, for {target}", split)
+    return Candidate.of(reference, best.graph, "int8", f"{best.recipe}, for {target}", split)
 
 
-def _bf16_candidate(baseline: Baseline) -> Candidate:
-    split, model = baseline.calibration_split, amended(baseline.model, precision="bf16")
-    backend = open_backend(model, "openvino", threads=baseline.options.threads, self_test=False)
+def _bf16_candidate(reference: ReferenceModel) -> Candidate:
+    split, model = reference.calibration_split, amended(reference.model, precision="bf16")
+    backend = open_backend(model, "openvino", threads=reference.options.threads, self_test=False)
     with closing(backend):
         margin = recheck_margin(split.calibration, split.calibration.score_on(backend))
     low, high = recheck_range(model.manifest.thresholds, margin)

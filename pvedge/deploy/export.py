@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pvedge._internal.files import StrPath
 from pvedge.data import DatasetOptions
-from pvedge.deploy.baseline import DeployOptions, open_baseline
 from pvedge.deploy.candidates import make_candidate, source_model
 from pvedge.deploy.gate import run_gate
+from pvedge.deploy.reference import DeployOptions, open_reference
 from pvedge.deploy.targets import target_class
 from pvedge.deploy.targets.base import Target
 from pvedge.errors import GateError, ModelError, PvedgeError
@@ -109,8 +109,8 @@ def export_model(
     source = source_model(load_model(model, weights=target_type.needs_weights))
     wanted = _precision(precision, to, target_type, source, data)
     target = target_type(source, Path(output))
-    with open_baseline(source, options, target.output) as baseline:
-        candidate = make_candidate(baseline, wanted, target_type.int8_recipe)
+    with open_reference(source, options, target.output) as reference:
+        candidate = make_candidate(reference, wanted, target_type.int8_recipe)
         with closing(target.open(candidate.model, threads)) as backend:
             result = run_gate(backend, candidate.split, wanted)
             if not result.passed:

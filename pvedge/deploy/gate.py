@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pvedge.backends import Backend
-from pvedge.data.samples import some
+from pvedge.data.samples import first_few
 from pvedge.deploy.tablets import CalibrationSplit, Scores, TabletSet
 from pvedge.evaluation.statistics import exact_upper_bound
 from pvedge.model.optimization import Agreement
@@ -67,12 +67,12 @@ def violations(tablets: TabletSet, scores: Scores, bound: float) -> Iterator[str
         if not abs(score - tablet.score) <= bound:
             drifted.append(text)
     if missed:
-        yield f"defective tablets would pass as normal: {some(missed, _MAX_NAMED)}"
+        yield f"defective tablets would pass as normal: {first_few(missed, _MAX_NAMED)}"
     if len(changed) > MAX_CHANGED_SHARE * len(tablets):
         share = f"{len(changed)} of {len(tablets)} verdicts change, over {MAX_CHANGED_SHARE:.0%}"
-        yield f"{share}: {some(changed, _MAX_NAMED)}"
+        yield f"{share}: {first_few(changed, _MAX_NAMED)}"
     if drifted:
-        yield f"scores drift by more than {bound:g}: {some(drifted, _MAX_NAMED)}"
+        yield f"scores drift by more than {bound:g}: {first_few(drifted, _MAX_NAMED)}"
     # A small set may have no tablet near a threshold, so its mean drift is limited too.
     mean_drift = np.abs(scores - tablets.scores).mean() if tablets.items else 0
     if mean_drift > MAX_MEAN_DRIFT and exact_upper_bound(len(changed), len(tablets)) > MAX_CHANGED_SHARE:

@@ -15,9 +15,9 @@ from pvedge.backends import Backend, Variant, open_backend, variants
 from pvedge.backends.registry import backend_class
 from pvedge.bench import time_interleaved
 from pvedge.data import DatasetOptions
-from pvedge.deploy.baseline import Baseline, DeployOptions, open_baseline
 from pvedge.deploy.candidates import Candidate, amended, make_candidate, source_model
 from pvedge.deploy.gate import GateResult, run_gate
+from pvedge.deploy.reference import DeployOptions, ReferenceModel, open_reference
 from pvedge.errors import BackendError, GateError, ModelError, PvedgeError
 from pvedge.evaluation.source import names
 from pvedge.imaging import Box, Pixels
@@ -89,9 +89,9 @@ class _OpenVariant:
 class Autotuner:
     """Checks and times variants. Their backends stay open in `resources`, so timing can be interleaved."""
 
-    def __init__(self, baseline: Baseline, resources: ExitStack) -> None:
+    def __init__(self, reference: ReferenceModel, resources: ExitStack) -> None:
         self.entries: list[VariantResult] = []
-        self._baseline, self._resources = baseline, resources
+        self._reference, self._resources = reference, resources
         self._open: dict[int, _OpenVariant] = {}
         self._candidates: dict[tuple[str, str | None], Candidate] = {}
 
@@ -100,7 +100,9 @@ class Autotuner:
         key = (variant.precision, variant.int8_recipe)
         try:
             if key not in self._candidates:
-                self._candidates[key] = make_candidate(self._baseline, variant.precision, variant.int8_recipe)
+                self._candidates[key] = make_candidate(
+                    self._reference, variant.precision, variant.int8_recipe
+                )
         except (ModelError, BackendError) as error:
             self.entries.append(VariantResult(variant, failure=str(error)))
         else:
@@ -108,9 +110,9 @@ class Autotuner:
 
     def time(self, runs: int) -> None:
         """Time every variant that runs. The crops span all scores, since BF16 recomputes some in FP32."""
-        crops = self._baseline.typical_crops(_TABLETS_PER_ROUND)
+        crops = self._reference.typical_crops(_TABLETS_PER_ROUND)
         jobs = {str(index): partial(_score_singly, each.backend, crops) for index, each in self._open.items()}
-        rounds, show = math.ceil(runs / len(crops)), self._baseline.options.progress
+        rounds, show = math.ceil(runs / len(crops)), self._reference.options.progress
         times, failures = time_interleaved(jobs, warmup=1, runs=rounds, turn=1, progress=show)
         for index in self._open:
             median_ms = times[str(index)].median_ms / len(crops) if str(index) in times else None
@@ -120,7 +122,7 @@ class Autotuner:
 
     def fine_tune(self) -> bool:
         """Fine-tune the INT8 variants that would be fastest but failed the gate. True if any was added."""
-        to_beat_ms, options = self.fastest().median_ms or 0, self._baseline.options
+        to_beat_ms, options = self.fastest().median_ms or 0, self._reference.options
         faster_int8 = [
             (entry.variant, self._open[index].candidate)
             for index, entry in enumerate(self.entries)
@@ -129,7 +131,7 @@ class Autotuner:
         before = len(self.entries)
         for candidate in dict.fromkeys(candidate for _, candidate in faster_int8):
             try:
-                tuned = _fine_tuned(self._baseline, candidate)
+                tuned = _fine_tuned(self._reference, candidate)
             except PvedgeError as error:
                 options.note(f"INT8 would be faster, but fails the gate and was not fine-tuned: {error}.")
                 continue
@@ -146,7 +148,7 @@ class Autotuner:
         opened, variant = self._open[self.entries.index(entry)], entry.variant
         assert entry.gate is not None
         model = opened.candidate.finalise(
-            self._baseline.model, opened.backend, entry.gate, weights=variant.needs_weights
+            self._reference.model, opened.backend, entry.gate, weights=variant.needs_weights
         )
         return amended(model, backend=variant.backend)
 
@@ -159,7 +161,7 @@ class Autotuner:
         raise GateError(f"nothing was written, because no variant passed ({reasons}): allow other backends")
 
     def _check(self, entry: VariantResult, candidate: Candidate) -> None:
-        variant, options = entry.variant, self._baseline.options
+        variant, options = entry.variant, self._reference.options
         entry = replace(entry, recipe=candidate.recipe)
         options.note(f"Checking {variant.backend} in {variant.precision}.")
         try:
@@ -178,17 +180,17 @@ def _score_singly(backend: Backend, crops: Pixels) -> None:
         backend.run(crop[None])
 
 
-def _fine_tuned(baseline: Baseline, candidate: Candidate) -> Candidate:
+def _fine_tuned(reference: ReferenceModel, candidate: Candidate) -> Candidate:
     require_torch("that")
     from pvedge.deploy.quantisation.fine_tuning import fine_tune
 
-    baseline.options.note(
+    reference.options.note(
         "INT8 would be faster, but fails the gate: fine-tuning it on the calibration photos."
     )
     graph = fine_tune(
-        baseline.model.graph, candidate.model.graph, candidate.split.calibration, baseline.options
+        reference.model.graph, candidate.model.graph, candidate.split.calibration, reference.options
     )
-    return Candidate.of(baseline, graph, "int8", f"{candidate.recipe}, fine-tuned", candidate.split)
+    return Candidate.of(reference, graph, "int8", f"{candidate.recipe}, fine-tuned", candidate.split)
 
 
 @dataclass(frozen=True)
@@ -271,8 +273,8 @@ def optimize_model(
             f"{model} is {source.manifest.precision} already: give the FP32 model that it came from"
         )
     available = _variants(source, names(backends))
-    with open_baseline(source, options, Path(output)) as baseline, ExitStack() as resources:
-        tuner = Autotuner(baseline, resources)
+    with open_reference(source, options, Path(output)) as reference, ExitStack() as resources:
+        tuner = Autotuner(reference, resources)
         for variant in available:
             tuner.add(variant)
         tuner.time(runs)

@@ -10,7 +10,7 @@ from pvedge._internal.spacing import evenly
 from pvedge.backends import Backend
 from pvedge.data import Sample
 from pvedge.data.loader import LoadedPhoto, names_by_reason
-from pvedge.data.samples import some
+from pvedge.data.samples import first_few
 from pvedge.deploy.tablets import ScoredTablet, TabletSet, score_crop
 from pvedge.errors import GateError
 from pvedge.imaging import Pixels
@@ -53,7 +53,7 @@ def describe_unusable(photos: Sequence[ScoredPhoto]) -> Iterator[str]:
         for each in empty
     )
     for reason, names in names_by_reason(reasons).items():
-        yield f"{some(names)} ({reason})"
+        yield f"{first_few(names)} ({reason})"
 
 
 def check_suitable(model: Model, photos: Sequence[ScoredPhoto], tablets: TabletSet) -> None:
@@ -62,7 +62,9 @@ def check_suitable(model: Model, photos: Sequence[ScoredPhoto], tablets: TabletS
     Photos of another product would pass the gate, and leave a model that is calibrated for that product.
     """
     if 2 * sum(not photo.tablets for photo in photos) > len(photos):
-        raise GateError(f"most photos show no usable tablet: {some(describe_unusable(photos), 3)}; {_ADVICE}")
+        raise GateError(
+            f"most photos show no usable tablet: {first_few(describe_unusable(photos), 3)}; {_ADVICE}"
+        )
     if len(tablets) < MIN_TABLETS:
         raise GateError(
             f"reduced precision needs {MIN_TABLETS} different tablets or more, and the photos show "
@@ -76,12 +78,12 @@ def check_suitable(model: Model, photos: Sequence[ScoredPhoto], tablets: TabletS
     ]
     if 2 * len(rejected) > len(good):
         raise GateError(
-            f"the model calls {len(rejected)} of the {len(good)} good tablets defective ({some(rejected)}): "
-            f"{_ADVICE}, with any defective ones in a folder named defective"
+            f"the model calls {len(rejected)} of the {len(good)} good tablets defective "
+            f"({first_few(rejected)}): {_ADVICE}, with any defective ones in a folder named defective"
         )
     # An imported model knows no photos, and its self-test crops are patterns with no colour to compare.
     if known and len(new) == len(tablets) and not _shares_a_colour(model, tablets):
-        names = some(tablet.name for tablet in new)
+        names = first_few(tablet.name for tablet in new)
         raise GateError(
             f"no tablet has the colour of those that the model was made from ({names}): {_ADVICE}"
         )

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pvedge._internal.files import StrPath, check_writable
 from pvedge.data import DatasetOptions, open_dataset
 from pvedge.data.loader import Loader
-from pvedge.data.samples import some
+from pvedge.data.samples import first_few
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation.classes import ClassMapping
 from pvedge.evaluation.metrics import CONFIDENCE, check_confidence
@@ -110,7 +110,7 @@ def evaluate(
 def _measurable(run: Run) -> Run:
     if run.unseen:
         return run
-    named = some((f"{run.data.relative(each.sample)} ({each.seen})" for each in run.left_out), 3)
+    named = first_few((f"{run.data.relative(each.sample)} ({each.seen})" for each in run.left_out), 3)
     raise DatasetError(
         f"{run.model} has seen all {len(run.left_out):,} photos of {run.data}, so they cannot measure it: "
         f"{named}; give photos of other tablets"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pvedge.data import Dataset, DatasetOptions, Sample
-from pvedge.data.samples import SPLITS, some
+from pvedge.data.samples import SPLITS, first_few
 from pvedge.errors import DatasetError
 from pvedge.evaluation.observation import joined
 
@@ -46,7 +46,7 @@ class DatasetSplit:
         notes = dataset.notes
         unsplit = [sample.name for sample in dataset.samples if sample.split is None]
         if unsplit and split is None and None not in splits:
-            notes += (f"In no split, so measured only with --split {EVERY_SPLIT}: {some(unsplit)}.",)
+            notes += (f"In no split, so measured only with --split {EVERY_SPLIT}: {first_few(unsplit)}.",)
         return cls(dataset.name, options, splits.pop() if len(splits) == 1 else None, notes), samples
 
     def __str__(self) -> str:

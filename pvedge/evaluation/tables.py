@@ -19,7 +19,7 @@ _PAPER = "The paper's metrics, at the threshold"
 
 
 @dataclass(frozen=True)
-class ErrorRate:
+class ErrorStatement:
     """Escapes or false alarms, as a sentence and a rate."""
 
     headline: str
@@ -37,21 +37,25 @@ class ErrorSummary:
     metrics: Metrics
 
     @property
-    def escapes(self) -> ErrorRate:
+    def escapes(self) -> ErrorStatement:
         metrics, tally = self.metrics, self.metrics.defective_photos
         if not tally.total:
-            return ErrorRate("No photo is defective, so nothing is known about escapes", metrics.escape)
+            return ErrorStatement("No photo is defective, so nothing is known about escapes", metrics.escape)
         share = f"{metrics.escape_count:,} of {tally.total:,} defective {self._noun}"
-        return ErrorRate(f"Escapes: {share} came out normal", metrics.escape, _not_normal("Caught", tally))
+        return ErrorStatement(
+            f"Escapes: {share} came out normal", metrics.escape, _not_normal("Caught", tally)
+        )
 
     @property
-    def false_alarms(self) -> ErrorRate:
+    def false_alarms(self) -> ErrorStatement:
         metrics, tally = self.metrics, self.metrics.normal_photos
         if not tally.total:
-            return ErrorRate("No photo is good, so nothing is known about false alarms", metrics.false_alarm)
+            return ErrorStatement(
+                "No photo is good, so nothing is known about false alarms", metrics.false_alarm
+            )
         share = f"{metrics.false_alarm_count:,} of {tally.total:,} good {self._noun}"
         headline = f"False alarms: {share} did not come out normal"
-        return ErrorRate(headline, metrics.false_alarm, _not_normal("Stopped", tally))
+        return ErrorStatement(headline, metrics.false_alarm, _not_normal("Stopped", tally))
 
     @property
     def in_production(self) -> str:

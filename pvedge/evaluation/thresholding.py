@@ -13,7 +13,7 @@ from pvedge._internal.files import StrPath, check_output
 from pvedge.data import DatasetOptions, Sample, open_dataset
 from pvedge.data.loader import Loader
 from pvedge.data.names import split_named
-from pvedge.data.samples import some
+from pvedge.data.samples import first_few
 from pvedge.errors import DatasetError, PvedgeError
 from pvedge.evaluation.metrics import CONFIDENCE, TabletGroups, check_confidence
 from pvedge.evaluation.observation import Observation, ranks_and_truth
@@ -304,11 +304,12 @@ def _validated(photos: Photos) -> Photos:
 
 def _notes(observations: Photos, used: Photos, data: DatasetSplit, *, proving: bool) -> Iterator[str]:
     if fitted := [each for each in observations if each.seen and each.seen.role in FITTED]:
-        yield f"Left out, as the model was made from them: {some(data.relative(e.sample) for e in fitted)}."
+        listed = first_few(data.relative(each.sample) for each in fitted)
+        yield f"Left out, as the model was made from them: {listed}."
     if spared := len(observations) - len(fitted) - len(used):
         yield f"Left out, as the test part that training set aside: {spared:,} photos."
     if retakes := [f"{data.relative(e.sample)} ({e.reason})" for e in used if e.verdict == "retake"]:
-        yield f"Retakes, which count against recall and as false rejects: {some(retakes)}."
+        yield f"Retakes, which count against recall and as false rejects: {first_few(retakes)}."
     if proving and _validated(used):
         yield (
             "These photos also chose the training epoch, which flatters a bound: "

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pvedge._internal.parallel import spread
+from pvedge._internal.parallel import parallel_map
 from pvedge.imaging.colour import SrgbTransform
 from pvedge.imaging.geometry import Box, Pixels, Size
 
@@ -83,7 +83,9 @@ class Raster:
         """Give `work` each cache-sized strip of `crop(box)` and its first row's number, on spare cores."""
         x0, y0, x1, y1 = box
         rows = _band_rows(x1 - x0, multiple)
-        spread(lambda top: work(top - y0, self.crop((x0, top, x1, min(top + rows, y1)))), range(y0, y1, rows))
+        parallel_map(
+            lambda top: work(top - y0, self.crop((x0, top, x1, min(top + rows, y1)))), range(y0, y1, rows)
+        )
 
     def subsample(self, box: Box, size: Size, block: Size = (1, 1)) -> Image.Image:
         """An upright image, each pixel the mean of `block` pixels from an even grid over `box`."""
@@ -128,7 +130,7 @@ def map_bands(image: Image.Image, convert: Callable[[Image.Image], Pixels], chan
         )
         pixels[top:bottom] = convert(band)
 
-    spread(fill, range(0, image.height, rows))
+    parallel_map(fill, range(0, image.height, rows))
     return pixels
 
 

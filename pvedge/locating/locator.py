@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge._internal.parallel import core_limit, spread
+from pvedge._internal.parallel import core_limit, parallel_map
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.errors import BackendError, ModelError, PhotoError, first_line
 from pvedge.imaging import Box, Photo, Window
@@ -87,7 +87,7 @@ class Locator:
             return outline_batch(windows)
         with core_limit(self._threads):
             return np.concatenate(
-                spread(outline_batch, np.array_split(windows, math.ceil(len(windows) / _BATCH)))
+                parallel_map(outline_batch, np.array_split(windows, math.ceil(len(windows) / _BATCH)))
             )
 
 

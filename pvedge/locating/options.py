@@ -31,7 +31,20 @@ class PhotoOptions:
         object.__setattr__(self, "region", (x0, y0, x1, y1))
 
     def box(self, photo: Photo) -> Box | None:
-        """The box that is declared to hold one tablet, if there is one."""
+        """Give the box that is declared to hold one tablet.
+
+        Args:
+            photo: The decoded photo.
+
+        Returns:
+            The whole photo if `cropped`, else `region`.
+
+        Raises:
+            PhotoError: The region leaves the photo.
+
+        Example:
+            >>> options.box(options.open("tablet.png"))
+        """
         if self.cropped:
             return (0, 0, photo.width, photo.height)
         if self.region and (self.region[2] > photo.width or self.region[3] > photo.height):
@@ -47,5 +60,18 @@ class PhotoOptions:
         return not self.cropped and self.region is None
 
     def open(self, source: Source) -> Photo:
-        """Decode a photo. Raises `PhotoError`."""
+        """Decode a photo at `bit_depth`.
+
+        Args:
+            source: A path, encoded bytes, a PIL image, an RGB array or a `Frame`.
+
+        Returns:
+            The photo, which `Inspector.inspect_with` also takes.
+
+        Raises:
+            PhotoError: It cannot be read.
+
+        Example:
+            >>> photo = pvedge.PhotoOptions(bit_depth=12).open("frame.tif")
+        """
         return open_photo(source, bit_depth=self.bit_depth)

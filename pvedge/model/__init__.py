@@ -1,11 +1,11 @@
 """The `.pvedge` file: what a model holds, and how it is stored."""
 
 from pvedge.model.archive import load_model, save_model
-from pvedge.model.limits import Limits
 from pvedge.model.manifest import (
     FORMAT_VERSION,
     PAPER_THRESHOLDS,
     Geometry,
+    Limits,
     Manifest,
     SeenImage,
     Thresholds,

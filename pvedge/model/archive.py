@@ -5,7 +5,7 @@ import os
 import re
 import zipfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -14,7 +14,6 @@ from msgspec import Meta, Struct
 from pvedge._internal.files import StrPath, atomic_write
 from pvedge._internal.zips import BOUNDED_METHODS, DAMAGE, read_member, unpacked_bytes
 from pvedge.errors import ModelError, first_line
-from pvedge.model.external_data import has_external_data
 from pvedge.model.manifest import FORMAT_VERSION, Geometry, Manifest
 from pvedge.model.model import DetectorGraph, Model, SelfTest
 
@@ -173,3 +172,23 @@ def _checked_member(archive: zipfile.ZipFile, name: str, sha256: str, *, keep: b
 
 def _sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def has_external_data(graph: bytes) -> bool:
+    """Runtimes would read such weights from the working folder."""
+    if b"location" not in graph:  # The key that names the file. Importing onnx would slow every start.
+        return False
+    import onnx
+    from google.protobuf.message import DecodeError, Message
+
+    def reaches_out(part: Any) -> bool:
+        if isinstance(part, onnx.TensorProto):
+            return bool(part.external_data)
+        if isinstance(part, Message):
+            return any(reaches_out(value) for field, value in part.ListFields() if field.message_type)
+        return any(map(reaches_out, part))
+
+    try:
+        return reaches_out(onnx.load_from_string(graph))
+    except DecodeError as error:
+        raise ValueError("a graph is not ONNX") from error

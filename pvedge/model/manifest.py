@@ -6,17 +6,31 @@ from msgspec import Meta, Struct
 
 from pvedge.model.baseline import Baseline
 from pvedge.model.evidence import Evidence
-from pvedge.model.limits import Limits, Share
 from pvedge.model.operating_range import OperatingRange
 from pvedge.model.optimization import Optimization
 from pvedge.model.teaching import Teaching
 from pvedge.model.training import Network, Rows, Training
 
+Share = Annotated[float, Meta(ge=0, le=1)]
+Amount = Annotated[float, Meta(ge=0)]
 FORMAT_VERSION = 2
 
 Precision = Literal["fp32", "fp16", "bf16", "int8"]
 Role = Literal["trained", "validated", "taught", "calibrated", "thresholded"]
 Side = Annotated[int, Meta(ge=16, le=2048)]
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    """Bounds on the locator's measures. A model stores its own, so new defaults cannot move its verdicts."""
+
+    min_confidence: Share = 0.5
+    min_length_px: Amount = 12.0
+    min_sharpness: Amount = 40.0
+    max_blur_px: Amount = 1.5
+    """Blur of this deviation passes whatever the sharpness."""
+    min_brightness: Share = 0.15
+    max_blown_out: Share = 0.85
+    max_fragment: Share = 0.4
 
 
 class Geometry(Struct, frozen=True, kw_only=True):

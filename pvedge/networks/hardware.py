@@ -10,7 +10,7 @@ import torch
 from pvedge._internal.parallel import usable_cores
 from pvedge.errors import BackendError
 
-Precision = Literal["fp32", "bf16", "fp16"]
+TrainingPrecision = Literal["fp32", "bf16", "fp16"]
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -28,7 +28,7 @@ def device_name(device: torch.device) -> str:
     return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu"
 
 
-def fastest_precision(device: torch.device) -> Precision:
+def fastest_precision(device: torch.device) -> TrainingPrecision:
     """Mixed precision only where the hardware computes in it; emulated, it is slower than FP32."""
     if device.type == "cpu":
         return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"  # Every CPU with AMX has it too.

@@ -2,7 +2,7 @@
 
 from pvedge.synthetic.defects import DEFECTS, crumb, damage, damage_in_picture, split
 from pvedge.synthetic.products import PRODUCTS, SHAPES, Product, draw_tablet
-from pvedge.synthetic.scenes import Drawn, Light, Scene, compose, tablet_photo, tray_photo
+from pvedge.synthetic.scenes import DrawnTablet, Light, Scene, compose, tablet_photo, tray_photo
 from pvedge.synthetic.sprites import Placement, Sprite, scatter
 from pvedge.synthetic.surfaces import SURFACES, draw_surface
 
@@ -11,7 +11,7 @@ __all__ = [
     "PRODUCTS",
     "SHAPES",
     "SURFACES",
-    "Drawn",
+    "DrawnTablet",
     "Light",
     "Placement",
     "Product",

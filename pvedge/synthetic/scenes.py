@@ -33,7 +33,7 @@ class Light:
 
 
 @dataclass(frozen=True, eq=False)
-class Drawn:
+class DrawnTablet:
     """The ground truth of one tablet. Masks cover the tile whose top left corner is `origin`."""
 
     placement: Placement
@@ -67,7 +67,7 @@ class Scene:
     """A picture and its tablets, in the order in which they were given."""
 
     image: Image.Image
-    tablets: tuple[Drawn, ...]
+    tablets: tuple[DrawnTablet, ...]
 
     @property
     def pixels(self) -> Bytes:
@@ -76,7 +76,7 @@ class Scene:
 
 @dataclass(frozen=True)
 class _Tile:
-    truth: Drawn
+    truth: DrawnTablet
     face: Image.Image
     body: Image.Image
     """The face with the side wall under it."""
@@ -133,7 +133,10 @@ def _tile(placement: Placement, light: Light) -> _Tile:
         None if sprite.defect_mask is None else np.asarray(_warp(sprite.defect_mask, placement, origin, size))
     )
     return _Tile(
-        Drawn(placement, (int(origin[0]), int(origin[1])), np.asarray(whole), defect), face, body, width_px
+        DrawnTablet(placement, (int(origin[0]), int(origin[1])), np.asarray(whole), defect),
+        face,
+        body,
+        width_px,
     )
 
 
@@ -268,7 +271,7 @@ def _seed(rng: Rng) -> int:
 def _sprite(
     product: Product | Sprite, length_px: float, back: bool, defect: str | None, severity: float, seed: int
 ) -> Sprite:
-    """Drawn from its own seed, so that a defect changes nothing else in the photo."""
+    """DrawnTablet from its own seed, so that a defect changes nothing else in the photo."""
     rng = np.random.default_rng([seed, 1])
     if isinstance(product, Product):
         product = draw_tablet(product, rng, max(64, round(length_px)), back=back)

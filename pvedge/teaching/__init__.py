@@ -1,6 +1,6 @@
 """Learning what a product looks like from its tablets alone."""
 
-from pvedge.teaching.api import Lesson, teach
+from pvedge.teaching.api import TeachingResult, teach
 from pvedge.teaching.screening import screen
 
-__all__ = ["Lesson", "screen", "teach"]
+__all__ = ["TeachingResult", "screen", "teach"]

@@ -41,7 +41,7 @@ UNLIKE = "unlike the others: damaged, another product, or the only one that show
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TeachingResult:
     """What `teach` made."""
 
     manifest: Manifest
@@ -66,7 +66,7 @@ def teach(
     bit_depth: int | None = None,
     threads: int | None = None,
     progress: bool = False,
-) -> Lesson:
+) -> TeachingResult:
     """Make a model of one product from photos of good tablets, and write it.
 
     The thresholds come from the good tablets, each scored by a memory bank built without it.
@@ -136,7 +136,7 @@ def teach(
     )
     save_model(model, output)
     names = tuple(each.name for each in compress(tablets, doubtful))
-    return Lesson(
+    return TeachingResult(
         model.manifest, teaching, (*left_out, *checked.unusable), names, checked.missed, two_colours
     )
 

@@ -13,8 +13,8 @@ from pvedge.imaging import open_photo
 from pvedge.locating.measures import Measures
 from pvedge.model import Model
 from pvedge.results.decision import Verdict
+from pvedge.results.judging.predictor import Predictor
 from pvedge.results.judging.rules import Rules
-from pvedge.results.judging.scorer import Scorer
 from pvedge.synthetic import DEFECTS
 from pvedge.teaching.probes import DEGRADATIONS, Degradation, Probe
 
@@ -49,8 +49,8 @@ def measure_robustness(
     model: Model, good: Sequence[Probe], defective: Sequence[Probe], threads: int | None, progress: bool
 ) -> Robustness:
     """`model` must not have learnt these tablets. Those that it gets wrong as they are play no part."""
-    with closing(Scorer(model, "onnxruntime", 1, measuring=True)) as scorer:
-        tester = _Tester(scorer, Rules(model.manifest, None))
+    with closing(Predictor(model, "onnxruntime", 1, measuring=True)) as predictor:
+        tester = _Tester(predictor, Rules(model.manifest, None))
         good = [each for each in good if tester(each)[0] == "normal"]
         # One that only just reaches the review band would be lost to any change at all.
         real = [each for each in defective if tester(each)[0] == "defective"]
@@ -64,12 +64,12 @@ def measure_robustness(
 
 @dataclass(frozen=True)
 class _Tester:
-    scorer: Scorer
+    predictor: Predictor
     rules: Rules
 
     def __call__(self, probe: Probe) -> tuple[Verdict, Measures]:
-        inputs = self.scorer.crop(open_photo(np.asarray(probe.image)), probe.roi)
-        return self.rules.decide_one(self.scorer.score([inputs])[0]).verdict, inputs.measures
+        inputs = self.predictor.crop(open_photo(np.asarray(probe.image)), probe.roi)
+        return self.rules.decide_one(self.predictor.score([inputs])[0]).verdict, inputs.measures
 
     def faintest_caught(self, probe: Probe, kind: str, seed: int) -> Probe | None:
         """A blatant defect would survive any degradation, and prove nothing for the faint ones."""

@@ -13,7 +13,7 @@ MAX_TONE_CHANGE = 0.07
 
 
 @dataclass(frozen=True)
-class Variant:
+class Augmentation:
     """One fixed way to alter a crop."""
 
     mirrored: bool
@@ -23,7 +23,7 @@ class Variant:
     contrast: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Variant":
+    def draw(cls, rng: np.random.Generator) -> "Augmentation":
         mirrored, upside_down = (rng.random(2) < 0.5).tolist()
         brightness, contrast = rng.uniform(1 - MAX_TONE_CHANGE, 1 + MAX_TONE_CHANGE, 2).tolist()
         return cls(mirrored, upside_down, rng.uniform(-MAX_TURN_DEG, MAX_TURN_DEG), brightness, contrast)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pvedge.data import Sample, Splits, separate_copies
 from pvedge.data.loader import LoadedPhoto, Loader, names_by_reason
-from pvedge.data.samples import some
+from pvedge.data.samples import first_few
 from pvedge.errors import DatasetError, Problem
 from pvedge.imaging import Pixels, Size
 from pvedge.imaging.store import CropStore
@@ -148,7 +148,7 @@ def _check_enough(part: Part, name: str, options: PhotoOptions) -> None:
 def _left_out(part: Part, what: str) -> Iterator[str]:
     unusable = ((photo.name, photo.problem.reason) for _, photo in part if photo.problem)
     for reason, names in names_by_reason(unusable).items():
-        yield f"Left out of {what} ({reason}): {some(names, _NAMED_AT_MOST)}."
+        yield f"Left out of {what} ({reason}): {first_few(names, _NAMED_AT_MOST)}."
 
 
 def _examples(part: Part, labels: Labels, store: CropStore) -> CropDataset:

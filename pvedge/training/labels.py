@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.data import DEFECTIVE, NORMAL, DatasetOptions, Sample
-from pvedge.data.names import Vocabulary, plain
+from pvedge.data.names import Vocabulary, normalise_name
 from pvedge.errors import PvedgeError
 
 
@@ -37,7 +37,7 @@ def checkpoint_labels(classes: Sequence[str]) -> tuple[str, ...]:
     """pvedge's labels for a checkpoint's classes, in the checkpoint's order."""
     names = classes.split(",") if isinstance(classes, str) else classes
     vocabulary = Vocabulary(DatasetOptions())
-    labels = tuple(vocabulary.label(name) or plain(name) for name in names)
+    labels = tuple(vocabulary.label(name) or normalise_name(name) for name in names)
     if NORMAL not in labels or len(labels) < 2 or len(set(labels)) < len(labels) or "" in labels:
         raise PvedgeError(
             f"cannot use the classes {','.join(names)!r}: name each output once, in the checkpoint's order, "

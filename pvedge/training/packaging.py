@@ -6,14 +6,20 @@ import numpy as np
 import onnxruntime
 import torch
 from numpy.typing import NDArray
+from torch.optim.swa_utils import update_bn
 
 from pvedge.backends.onnx_runtime import open_session
+from pvedge.data import DEFECTIVE, NORMAL
 from pvedge.errors import ModelError, first_line
 from pvedge.imaging import Pixels, Size
 from pvedge.locating import embedded_graphs
+from pvedge.locating.crops import upright_geometry
 from pvedge.model import PAPER_THRESHOLDS, Geometry, Limits, Manifest, Model, SelfTest, library_versions
+from pvedge.networks.catalogue import RANDOM_START
 from pvedge.networks.classifier import Classifier
 from pvedge.networks.export import export_graph
+from pvedge.networks.hardware import seeded
+from pvedge.networks.pretrained import pretrained_classifier
 from pvedge.networks.scorer import Scorer
 from pvedge.synthetic import PRODUCTS, tablet_photo
 
@@ -73,3 +79,13 @@ def _run(graph: bytes, crops: Pixels, arch: str) -> list[NDArray[np.float32]]:
             f"the exported {arch} does not run ({first_line(error)}): choose another architecture"
         ) from error
     return outputs
+
+
+def untrained_model(arch: str) -> Model:
+    """Two classes, as in the paper. Its scores mean nothing."""
+    with seeded(0, 0, torch.device("cpu")):
+        classifier = pretrained_classifier(arch, RANDOM_START, 2, multi_label=False)
+        crops = drawn_crops(classifier.size, 4)
+        # Without real statistics, activations shrink to denormals or explode, and either changes the time.
+        update_bn([torch.from_numpy(crops)], classifier)
+    return package(classifier, (NORMAL, DEFECTIVE), upright_geometry(*classifier.size), crops)

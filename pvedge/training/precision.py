@@ -7,13 +7,13 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from pvedge.networks.hardware import Precision
+from pvedge.networks.hardware import TrainingPrecision
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 @contextmanager
-def mixed_precision(network: nn.Module, device: torch.device, precision: Precision) -> Iterator[None]:
+def mixed_precision(network: nn.Module, device: torch.device, precision: TrainingPrecision) -> Iterator[None]:
     """Autocast, except for depthwise convolutions on a CPU.
 
     oneDNN's bf16 gradients of those are so slow that MobileNetV3 would take longer than in FP32.

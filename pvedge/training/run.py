@@ -15,7 +15,7 @@ import torch
 from pvedge._internal.progress import progress_bar, waiting
 from pvedge.data import Sample, Splits
 from pvedge.data.loader import Loader
-from pvedge.data.samples import some
+from pvedge.data.samples import first_few
 from pvedge.errors import PvedgeError
 from pvedge.evaluation.metrics import Metrics
 from pvedge.evaluation.observing import observe
@@ -210,7 +210,7 @@ def validate(
     if retakes := [
         f"{each.sample.name} ({each.reason})" for each in observations if each.verdict == "retake"
     ]:
-        reporter.note([f"Validation photos that got a retake: {some(retakes)}."])
+        reporter.note([f"Validation photos that got a retake: {first_few(retakes)}."])
     metrics = Metrics(observations, model.manifest.thresholds.defective)
     validation = Validation(
         escape=_rate(metrics.escape, metrics.escape_count),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.imaging import Pixels
-from pvedge.training.augmentation import VERSIONS, Variant
+from pvedge.training.augmentation import VERSIONS, Augmentation
 from pvedge.training.examples import CropDataset
 
 # Each is VERSIONS * (an example's index, counted on over the rounds) + (its version; 0 is the crop itself).
@@ -46,7 +46,7 @@ class BatchSampler:
         indices = items // VERSIONS % len(self.examples)
         crops = self.examples.crops(indices)
         for row in np.flatnonzero(items % VERSIONS):
-            variant = Variant.draw(np.random.default_rng([self.seed, _VARIANTS, items[row]]))
+            variant = Augmentation.draw(np.random.default_rng([self.seed, _VARIANTS, items[row]]))
             crops[row] = variant.apply(crops[row])
         return crops, self.examples.targets[indices]
 

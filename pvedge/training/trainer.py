@@ -19,7 +19,7 @@ from pvedge.errors import PvedgeError
 from pvedge.imaging import Pixels
 from pvedge.model.training import Epoch, Settings
 from pvedge.networks.classifier import Classifier
-from pvedge.networks.hardware import Precision, seeded
+from pvedge.networks.hardware import TrainingPrecision, seeded
 from pvedge.training.distillation import ROUNDS, Teacher
 from pvedge.training.examples import CropDataset
 from pvedge.training.precision import mixed_precision
@@ -33,7 +33,7 @@ _MEASURED_CROPS = 128  # For batch normalisation. With 64 the validation loss wa
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
-    precision: Precision
+    precision: TrainingPrecision
     threads: int
 
 

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from pvedge.bench import Latency, Protocol, time_interleaved
+from pvedge.bench import Latency, TimingOptions, time_interleaved
 from pvedge.errors import BackendError
 
 
@@ -21,7 +21,7 @@ def test_jobs_take_turns_and_only_the_warm_up_goes_untimed():
 
 def test_a_short_run_takes_turns_too():
     calls = []
-    Protocol(warmup=5, runs=20).time({name: lambda name=name: calls.append(name) for name in "ab"})
+    TimingOptions(warmup=5, runs=20).time({name: lambda name=name: calls.append(name) for name in "ab"})
     assert [name for name, _ in itertools.groupby(calls)] == ["a", "b"] * 5
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 import pvedge
 from pvedge.data import DatasetOptions, open_dataset
 from pvedge.data.selection import open_for_calibration
-from pvedge.deploy.baseline import DeployOptions, open_baseline
+from pvedge.deploy.reference import DeployOptions, open_reference
 from pvedge.errors import DatasetError, GateError
 from pvedge.model import load_model
 from pvedge.synthetic import PRODUCTS, draw_surface, tablet_photo
@@ -18,11 +18,11 @@ from tests.photos import photo
 
 
 @pytest.fixture
-def baseline_of(tmp_path):
+def reference_of(tmp_path):
     @contextmanager
     def opened(model, data):
-        with open_baseline(load_model(model), DeployOptions(data, threads=1), tmp_path / "out") as baseline:
-            yield baseline
+        with open_reference(load_model(model), DeployOptions(data, threads=1), tmp_path / "out") as reference:
+            yield reference
 
     return opened
 
@@ -38,12 +38,12 @@ def good_photos(count):
     return [photo(seed).image for seed in range(count)]
 
 
-def test_the_reference_verdicts_are_the_inspectors(any_model, dataset, baseline_of):
+def test_the_reference_verdicts_are_the_inspectors(any_model, dataset, reference_of):
     with (
-        baseline_of(any_model, dataset / "val") as baseline,
+        reference_of(any_model, dataset / "val") as reference,
         pvedge.Inspector(any_model, threads=1) as inspector,
     ):
-        tablets = baseline.all_tablets
+        tablets = reference.all_tablets
         assert len(tablets) == 12
         for tablet in tablets.items:
             (inspected,) = inspector.inspect(tablet.name).tablets
@@ -53,9 +53,11 @@ def test_the_reference_verdicts_are_the_inspectors(any_model, dataset, baseline_
             )
 
 
-def test_calibration_takes_training_photos_and_shares_none_with_the_gate(trained_model, dataset, baseline_of):
-    with baseline_of(trained_model, dataset) as baseline:
-        split = baseline.calibration_split
+def test_calibration_takes_training_photos_and_shares_none_with_the_gate(
+    trained_model, dataset, reference_of
+):
+    with reference_of(trained_model, dataset) as reference:
+        split = reference.calibration_split
     used, judged = (
         {tablet.photo.sha256 for tablet in side.items} for side in (split.calibration, split.gate)
     )
@@ -68,13 +70,13 @@ def test_calibration_takes_training_photos_and_shares_none_with_the_gate(trained
     assert not any(tablet.drawn for tablet in split.gate.items)
 
 
-def test_resaved_copies_stay_on_one_side(taught_model, tmp_path, baseline_of):
+def test_resaved_copies_stay_on_one_side(taught_model, tmp_path, reference_of):
     data = folder_of(tmp_path / "good", good_photos(6))
     for path in list(data.iterdir()):
         Image.open(path).save(path.with_suffix(".png"))
         shutil.copy(path, path.with_suffix(".jpeg"))
-    with baseline_of(taught_model, data) as baseline:
-        split = baseline.calibration_split
+    with reference_of(taught_model, data) as reference:
+        split = reference.calibration_split
     used, judged = (
         [tablet.name.rpartition(".")[0] for tablet in side.items if not tablet.drawn]
         for side in (split.calibration, split.gate)
@@ -82,9 +84,9 @@ def test_resaved_copies_stay_on_one_side(taught_model, tmp_path, baseline_of):
     assert len(used) + len(judged) == 12 and not set(used) & set(judged)
 
 
-def test_good_photos_alone_get_drawn_defects(any_model, tmp_path, baseline_of):
-    with baseline_of(any_model, folder_of(tmp_path / "photos", good_photos(10))) as baseline:
-        gate = baseline.fp16_split.gate
+def test_good_photos_alone_get_drawn_defects(any_model, tmp_path, reference_of):
+    with reference_of(any_model, folder_of(tmp_path / "photos", good_photos(10))) as reference:
+        gate = reference.fp16_split.gate
         good, drawn = (
             gate.with_items(tablet for tablet in gate.items if tablet.drawn == side) for side in (False, True)
         )
@@ -109,17 +111,17 @@ BAD_PHOTOS = {
 
 
 @pytest.mark.parametrize("kind", BAD_PHOTOS)
-def test_bad_calibration_photos_are_refused(any_model, kind, tmp_path, baseline_of):
+def test_bad_calibration_photos_are_refused(any_model, kind, tmp_path, reference_of):
     data = folder_of(tmp_path / "photos", map(BAD_PHOTOS[kind], range(10)))
-    with baseline_of(any_model, data) as baseline, pytest.raises(GateError, match="photos"):
-        _ = baseline.calibration_split
+    with reference_of(any_model, data) as reference, pytest.raises(GateError, match="photos"):
+        _ = reference.calibration_split
 
 
-def test_a_test_split_is_never_used(taught_model, tmp_path, baseline_of):
+def test_a_test_split_is_never_used(taught_model, tmp_path, reference_of):
     folder_of(tmp_path / "data" / "normal", good_photos(2))
     table = tmp_path / "data" / "labels.csv"
     table.write_text("path,label,split\nnormal/0.jpg,normal,test\nnormal/1.jpg,normal,test\n")
-    with pytest.raises(DatasetError, match="only test photos"), baseline_of(taught_model, table):
+    with pytest.raises(DatasetError, match="only test photos"), reference_of(taught_model, table):
         pass
 
 
@@ -131,7 +133,7 @@ def test_a_copy_of_a_test_photo_is_not_used_either(tmp_path):
 
 
 @pytest.mark.parametrize("resplit", [False, True], ids=["no split folders", "resplit"])
-def test_the_test_part_that_training_set_aside_is_never_used(dataset, tmp_path, baseline_of, resplit):
+def test_the_test_part_that_training_set_aside_is_never_used(dataset, tmp_path, reference_of, resplit):
     data = dataset if resplit else tmp_path / "data"
     for path in () if resplit else dataset.rglob("*.jpg"):
         (data / path.parent.name).mkdir(parents=True, exist_ok=True)
@@ -141,16 +143,16 @@ def test_the_test_part_that_training_set_aside_is_never_used(dataset, tmp_path, 
     with open_dataset(data, DatasetOptions(seed=3, resplit=resplit)) as opened:
         outside_test_folder = {sample.name for sample in opened.samples if sample.split != "test"}
         test = {sample.name for sample in opened.for_training().test}
-    with baseline_of(tmp_path / "model", data) as baseline:
-        used = {tablet.name for tablet in baseline.all_tablets.items}
+    with reference_of(tmp_path / "model", data) as reference:
+        used = {tablet.name for tablet in reference.all_tablets.items}
     assert test & outside_test_folder and used == outside_test_folder - test
 
 
-def test_photos_added_to_given_splits_after_training_are_used(trained_model, dataset, tmp_path, baseline_of):
+def test_photos_added_to_given_splits_after_training_are_used(trained_model, dataset, tmp_path, reference_of):
     data = shutil.copytree(dataset, tmp_path / "data")
     photo(999, "stain").image.save(new := data / "val" / "defective" / "new.jpg")
-    with baseline_of(trained_model, data) as baseline:
-        assert str(new) in {tablet.name for tablet in baseline.all_tablets.items}
+    with reference_of(trained_model, data) as reference:
+        assert str(new) in {tablet.name for tablet in reference.all_tablets.items}
 
 
 @pytest.mark.parametrize("folders", CLASS_LIKE)

@@ -176,7 +176,7 @@ def test_large_frames_get_fewer_places(open_station):
 
 def test_a_failing_backend_gives_retakes_and_then_stops_the_station(open_station):
     station = open_station()
-    station.inspector._scorer.backend.close()
+    station.inspector._predictor.backend.close()
     records = [station.submit(good()).result() for _ in range(MAX_FAILURES)]
     assert all(
         (each.verdict, each.cause) == ("retake", "fault") and "failed" in each.reason for each in records

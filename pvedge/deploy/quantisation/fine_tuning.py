@@ -15,16 +15,16 @@ from torch.nn import functional
 
 from pvedge._internal.progress import track
 from pvedge.backends.precision import MAX_WEIGHT
-from pvedge.deploy.baseline import DeployOptions
 from pvedge.deploy.quantisation.activations import open_probe
 from pvedge.deploy.quantisation.bias_correction import BiasCorrection
 from pvedge.deploy.quantisation.proxy_validation import ProxyValidator
 from pvedge.deploy.quantisation.trunk import Floats, Initializers, Trunk, attributes, downstream, upstream
+from pvedge.deploy.reference import DeployOptions
 from pvedge.deploy.tablets import TabletSet
 from pvedge.errors import ModelError
 from pvedge.imaging import Pixels
 from pvedge.networks.hardware import choose_device, torch_threads
-from pvedge.training.augmentation import Variant
+from pvedge.training.augmentation import Augmentation
 
 Attributes = Mapping[str, Any]
 
@@ -222,7 +222,7 @@ def _batch(tablets: TabletSet, rng: np.random.Generator) -> Pixels:
     """Random crops, half of them augmented, so that the graph does not overfit the few tablets."""
     chosen = tablets.with_items(tablets.items[index] for index in rng.integers(len(tablets), size=_BATCH))
     return np.stack(
-        [Variant.draw(rng).apply(crop) if rng.random() < 0.5 else crop for crop in chosen.crops()]
+        [Augmentation.draw(rng).apply(crop) if rng.random() < 0.5 else crop for crop in chosen.crops()]
     )
 
 

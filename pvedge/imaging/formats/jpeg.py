@@ -12,7 +12,7 @@ import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image
 
-from pvedge._internal.parallel import spare_cores, spread
+from pvedge._internal.parallel import parallel_map, spare_cores
 from pvedge.errors import PhotoError
 from pvedge.imaging.colour import srgb_transform
 from pvedge.imaging.flattening import flattened
@@ -243,7 +243,7 @@ def decode_in_strips(data: bytes, header: JpegHeader) -> Pixels | None:
         return strips.decoded(first - 1, first + 1)[rows - 1 : rows + 1] if first else pixels[:0]
 
     try:
-        seam_rows = spread(decode, list(pairwise(seams)))
+        seam_rows = parallel_map(decode, list(pairwise(seams)))
     except ValueError:
         return None
     for seam, fixed in zip(seams[1:-1], seam_rows[1:], strict=True):

@@ -14,7 +14,7 @@ from pvedge.model import Geometry, Manifest
 from pvedge.model.operating_range import OperatingRange
 from pvedge.results.decision import Decision, verdict_of
 from pvedge.results.judging.picture import format_problem, range_problem
-from pvedge.results.judging.scorer import Scored
+from pvedge.results.judging.predictor import Prediction
 from pvedge.results.judging.tablet import (
     FRAGMENT,
     anomaly_problem,
@@ -46,9 +46,9 @@ class Rules:
     manifest: Manifest
     operating_range: OperatingRange | None
 
-    def decide(self, tablets: Sequence[Scored]) -> list[Decision]:
+    def decide(self, tablets: Sequence[Prediction]) -> list[Decision]:
         """The decision on each tablet of one photo."""
-        sizes: dict[Scored, Problem | None] = {}
+        sizes: dict[Prediction, Problem | None] = {}
         if self.operating_range and len(tablets) > 1:
             whole = {
                 each: detection
@@ -60,7 +60,7 @@ class Rules:
             sizes = dict(zip(whole, problems, strict=True))
         return [self._with_held(each, sizes.get(each)) for each in tablets]
 
-    def decide_one(self, tablet: Scored, size: Problem | None = None) -> Decision:
+    def decide_one(self, tablet: Prediction, size: Problem | None = None) -> Decision:
         """`size` is what the comparison with its neighbours found."""
         if problem := self._picture_problem(tablet):
             return Decision("retake", *problem)
@@ -83,7 +83,7 @@ class Rules:
             return Decision("normal")
         return Decision("review" if verdict == "normal" else verdict, *problem)
 
-    def _with_held(self, tablet: Scored, size: Problem | None) -> Decision:
+    def _with_held(self, tablet: Prediction, size: Problem | None) -> Decision:
         decision = self.decide_one(tablet, size)
         if decision.verdict == "normal":
             return decision
@@ -94,7 +94,7 @@ class Rules:
         )
         return decision._replace(held=held)
 
-    def _picture_problem(self, tablet: Scored) -> Problem | None:
+    def _picture_problem(self, tablet: Prediction) -> Problem | None:
         problem, measures = tablet.inputs.roi.problem(self.manifest.limits), tablet.inputs.measures
         # A black or a white frame has no colour either, and a mono one can mislead the locator.
         if self.operating_range and measures and not (problem and problem.cause == "light"):
@@ -102,12 +102,12 @@ class Rules:
         finite = all(map(math.isfinite, (tablet.score, tablet.anomaly_score or 0, *measures.values())))
         return problem or (None if finite else _NOT_FINITE)
 
-    def _shape_problem(self, tablet: Scored) -> Problem | None:
+    def _shape_problem(self, tablet: Prediction) -> Problem | None:
         if tablet.inputs.roi.is_fragment(self.manifest.limits):
             return FRAGMENT
         return shape_problem(tablet.inputs.measures, self.operating_range) if self.operating_range else None
 
-    def _score_problem(self, tablet: Scored, defective: bool) -> Problem | None:
+    def _score_problem(self, tablet: Prediction, defective: bool) -> Problem | None:
         """What the model's score says. The detector's goes first where it blames the whole tablet."""
         anomaly, own = self._detector_alarm(tablet), self._model_alarm(tablet, defective)
         alarm = anomaly if anomaly and anomaly.overall else own or anomaly
@@ -124,7 +124,7 @@ class Rules:
         damage = "damage" if defective else "possible damage"
         return Problem("damage", f"{damage}{place}{self._kind(tablet)} ({alarm.figures})")
 
-    def _model_alarm(self, tablet: Scored, defective: bool) -> _Alarm | None:
+    def _model_alarm(self, tablet: Prediction, defective: bool) -> _Alarm | None:
         manifest, thresholds, overall = self.manifest, self.manifest.thresholds, None
         if tablet.score < thresholds.review:
             return None
@@ -134,7 +134,7 @@ class Rules:
         limit = thresholds.defective if defective else thresholds.review
         return _Alarm(tablet.heat, manifest.geometry, overall, f"score {tablet.score:.2f}, limit {limit:.2f}")
 
-    def _detector_alarm(self, tablet: Scored) -> _Alarm | None:
+    def _detector_alarm(self, tablet: Prediction) -> _Alarm | None:
         detector, score, heat = self.manifest.detector, tablet.anomaly_score, tablet.anomaly_heat
         if detector is None or score is None or heat is None or score < detector.threshold:
             return None
@@ -145,7 +145,7 @@ class Rules:
             heat, detector.geometry, overall, f"anomaly score {score:.2f}, limit {detector.threshold:.2f}"
         )
 
-    def _kind(self, tablet: Scored) -> str:
+    def _kind(self, tablet: Prediction) -> str:
         """A classifier's likeliest kind of defect, where it learnt kinds and itself sees one."""
         if tablet.probabilities is None or tablet.score < self.manifest.thresholds.review:
             return ""

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from stat import S_ISREG
 
-from pvedge.data.samples import some
+from pvedge.data.samples import first_few
 from pvedge.errors import PvedgeError
 from pvedge.imaging import formats, is_photo_name
 from pvedge.station.database import log_files
@@ -62,7 +62,7 @@ class IgnoredFiles:
             self._reported.add(hash(file))
         if photos := sorted(path for path, stat in due if _may_be_photo(path, stat)):
             self._warn(
-                f"no record for {some(photos)}: a photo must be a file, "
+                f"no record for {first_few(photos)}: a photo must be a file, "
                 "with a photo's name that is neither hidden nor temporary"
             )
 

@@ -3,12 +3,12 @@ import onnx
 import pytest
 import torch
 
-from pvedge.deploy.baseline import DeployOptions
 from pvedge.deploy.quantisation import fine_tuning
 from pvedge.deploy.quantisation.activations import open_probe
 from pvedge.deploy.quantisation.fine_tuning import FakeQuantGraph
 from pvedge.deploy.quantisation.int8 import to_int8
 from pvedge.deploy.quantisation.trunk import Initializers, upstream
+from pvedge.deploy.reference import DeployOptions
 from pvedge.errors import ModelError
 from tests.deploy.quantisation.graphs import random_crops, scores, small_graph
 

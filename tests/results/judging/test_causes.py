@@ -18,8 +18,8 @@ from pvedge.locating import Locator
 from pvedge.locating.crops import find_rois
 from pvedge.locating.options import PhotoOptions
 from pvedge.model import load_model
+from pvedge.results.judging.predictor import Predictor
 from pvedge.results.judging.rules import Rules
-from pvedge.results.judging.scorer import Scorer
 from pvedge.synthetic import PRODUCTS, Placement, compose, draw_surface, draw_tablet, tablet_photo
 from tests.photos import LENGTH_PX, PRODUCT, other_product, photo, tray
 from tests.training.photos import ARCH, QUICK
@@ -189,8 +189,8 @@ def test_a_classifier_of_many_products_passes_each_of_them_and_no_other(tmp_path
 @pytest.fixture(scope="module")
 def scored(trained_model):
     model, picture = load_model(trained_model), open_photo(photo(900).image)
-    scorer = Scorer(model, "onnxruntime", 1, measuring=True)
-    (tablet,) = scorer.score([scorer.crop(picture, *find_rois(picture, Locator(), PhotoOptions()))])
+    predictor = Predictor(model, "onnxruntime", 1, measuring=True)
+    (tablet,) = predictor.score([predictor.crop(picture, *find_rois(picture, Locator(), PhotoOptions()))])
     return Rules(model.manifest, model.manifest.operating_range), tablet
 
 

@@ -17,7 +17,7 @@ import org.pvedge.runtime.Scorer;
 import org.pvedge.runtime.Tensor;
 
 /**
- * Runs a model's graph, its detector and its meter on located tablets, as {@code pvedge/results/judging/scorer.py}
+ * Runs a model's graph, its detector and its meter on located tablets, as {@code pvedge/results/judging/predictor.py}
  * does.
  */
 public final class TabletScorer implements AutoCloseable {

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.pvedge.imaging.Bytes;
 
-/** The boxes of the container that HEIC and AVIF share, as {@code pvedge/imaging/formats/heif_boxes.py} reads them. */
+/** The boxes of the container that HEIC and AVIF share, as {@code pvedge/imaging/formats/heif.py} reads them. */
 final class Boxes {
     /** Far more than the tiles of the largest photo. Each takes some of the small Java heap. */
     private static final int MAX_BOXES = 100_000;

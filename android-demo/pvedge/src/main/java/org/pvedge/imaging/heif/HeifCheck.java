@@ -12,7 +12,7 @@ import java.util.stream.Collectors;
 import org.pvedge.errors.PhotoException;
 
 /**
- * Proves that every tile of a HEIC or AVIF photo is there, as {@code pvedge/imaging/formats/heif_items.py} does. A
+ * Proves that every tile of a HEIC or AVIF photo is there, as {@code pvedge/imaging/formats/heif.py} does. A
  * phone decodes tiles as video, and a video decoder paints over what is lost.
  */
 public final class HeifCheck {

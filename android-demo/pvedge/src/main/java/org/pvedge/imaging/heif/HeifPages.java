@@ -9,7 +9,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import org.pvedge.imaging.Bytes;
 
-/** How many pictures a HEIC or AVIF holds, as {@code pvedge/imaging/formats/heif_pages.py} counts them. */
+/** How many pictures a HEIC or AVIF holds, as {@code pvedge/imaging/formats/heif.py} counts them. */
 public final class HeifPages {
     private static final Set<String> PICTURES = Set.of("hvc1", "av01", "avc1", "vvc1", "jpeg", "j2k1", "unci");
     private static final Set<String> DERIVED_PICTURES = Set.of("grid", "iden", "iovl", "tmap");

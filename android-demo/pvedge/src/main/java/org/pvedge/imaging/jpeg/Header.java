@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.pvedge.imaging.Bytes;
 
-/** A JPEG's segments up to its first scan, as {@code pvedge/imaging/formats/jpeg_header.py} reads them. */
+/** A JPEG's segments up to its first scan, as {@code pvedge/imaging/formats/jpeg.py} reads them. */
 record Header(List<Segment> segments, int scanStart, int width, int height, int channels) {
     private static final Set<Integer> FRAMES = Set.of(0xC0, 0xC1, 0xC2, 0xC3, 0xC9, 0xCA, 0xCB);
     private static final int MAX_SEGMENTS = 10_000;

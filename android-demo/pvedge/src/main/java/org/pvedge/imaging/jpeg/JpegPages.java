@@ -10,7 +10,7 @@ import org.pvedge.imaging.Pages;
 
 /**
  * How many pictures a JPEG file holds: those of an MPO's index, or Motion JPEG's frames. Phones append previews, gain
- * maps and depth maps in the same ways, and those do not count. As in {@code pvedge/imaging/formats/jpeg_pages.py}.
+ * maps and depth maps in the same ways, and those do not count. As in {@code pvedge/imaging/formats/jpeg.py}.
  */
 public final class JpegPages {
     private static final int APP1 = 0xE1;

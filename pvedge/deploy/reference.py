@@ -1,4 +1,4 @@
-"""The baseline for the gate: the source model's scores on the user's tablets, and their splits."""
+"""The reference for the gate: the source model's scores on the user's tablets, and their splits."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -46,12 +46,12 @@ class DeployOptions:
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
+class ReferenceModel:
     """The validated source model, with its scores on the user's tablets. Variants are compared with it."""
 
     model: Model
     options: DeployOptions
-    _reference: Backend
+    _backend: Backend
     _photos: Sequence[ScoredPhoto]
     _tablets: TabletSet
 
@@ -61,9 +61,7 @@ class Baseline:
         tablets = self._tablets
         if not tablets:
             tablets = tablets.with_items(
-                ScoredTablet(
-                    f"stored crop {place}", tablets.store.add(crop), score_crop(self._reference, crop)
-                )
+                ScoredTablet(f"stored crop {place}", tablets.store.add(crop), score_crop(self._backend, crop))
                 for place, crop in enumerate(self.model.self_test.crops, 1)
             )
         return tablets
@@ -94,14 +92,14 @@ class Baseline:
         )
         real = self._tablets.with_items(tablet for tablet in self._tablets.items if tablet in chosen)
         # Ranges from good tablets alone would clip the activations that a defect causes.
-        drawn = drawn_defects(real, self._reference, _MAX_DRAWN_FOR_CALIBRATION)
+        drawn = drawn_defects(real, self._backend, _MAX_DRAWN_FOR_CALIBRATION)
         return CalibrationSplit(real.with_items((*real.items, *drawn)), gate)
 
     def _with_both_verdicts(self, tablets: TabletSet) -> TabletSet:
         """Add synthetic defects if no tablet scores as defective. Raise if a verdict is still missing."""
         if not tablets.count("defective"):
             tablets = tablets.with_items(
-                (*tablets.items, *drawn_defects(tablets, self._reference, _MAX_DRAWN_FOR_THE_GATE))
+                (*tablets.items, *drawn_defects(tablets, self._backend, _MAX_DRAWN_FOR_THE_GATE))
             )
         if not tablets.count("normal"):
             raise GateError(
@@ -150,21 +148,21 @@ def _has_defect(group: Sequence[ScoredPhoto]) -> bool:
 
 
 @contextmanager
-def open_baseline(model: Model, options: DeployOptions, beside: Path) -> Iterator[Baseline]:
+def open_reference(model: Model, options: DeployOptions, beside: Path) -> Iterator[ReferenceModel]:
     """Load and score the photos once. The crops are kept in a temporary file on the disk of `beside`."""
     geometry = model.manifest.geometry
     with ExitStack() as stack:
-        reference = stack.enter_context(closing(open_backend(model, "onnxruntime", threads=1)))
+        backend = stack.enter_context(closing(open_backend(model, "onnxruntime", threads=1)))
         tablets = TabletSet(
             model.manifest, stack.enter_context(crop_store(beside, (geometry.width, geometry.height)))
         )
-        photos = _load_photos(model, options, reference, tablets) if options.data is not None else []
+        photos = _load_photos(model, options, backend, tablets) if options.data is not None else []
         tablets = tablets.with_items(tablet for photo in photos for tablet in photo.tablets)
-        yield Baseline(model, options, reference, photos, tablets)
+        yield ReferenceModel(model, options, backend, photos, tablets)
 
 
 def _load_photos(
-    model: Model, options: DeployOptions, reference: Backend, tablets: TabletSet
+    model: Model, options: DeployOptions, backend: Backend, tablets: TabletSet
 ) -> list[ScoredPhoto]:
     assert options.data is not None
     loader, manifest = Loader(options.photo_options, options.threads, options.progress), model.manifest
@@ -179,7 +177,7 @@ def _load_photos(
             )
         )
     pairs = zip(samples, loaded, strict=True)
-    photos = list(ordered_map(lambda pair: ScoredPhoto.of(*pair, reference), pairs, options.threads))
+    photos = list(ordered_map(lambda pair: ScoredPhoto.of(*pair, backend), pairs, options.threads))
     for names in describe_unusable(photos):
         options.note(f"Left out: {names}.")
     # Identical files count once.

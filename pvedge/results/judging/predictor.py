@@ -15,7 +15,7 @@ from pvedge.model import Model
 
 
 @dataclass(frozen=True, eq=False)
-class Crops:
+class TabletInputs:
     """One tablet's inputs."""
 
     roi: Roi
@@ -26,10 +26,10 @@ class Crops:
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class Prediction:
     """One tablet's inputs, and what the graphs made of them."""
 
-    inputs: Crops
+    inputs: TabletInputs
     score: float
     heat: NDArray[np.float32]
     probabilities: NDArray[np.float32] | None
@@ -38,7 +38,7 @@ class Scored:
     anomaly_heat: NDArray[np.float32] | None
 
 
-class Scorer:
+class Predictor:
     """A model's graph, its detector and its meter. Thread-safe."""
 
     def __init__(self, model: Model, backend: str, threads: int | None, *, measuring: bool) -> None:
@@ -55,7 +55,7 @@ class Scorer:
                 stack.callback(self._detector.close)
             self.close = stack.pop_all().close
 
-    def crop(self, photo: Photo, roi: Roi) -> Crops:
+    def crop(self, photo: Photo, roi: Roi) -> TabletInputs:
         """The picture is measured on the good-only crop, which every model frames alike."""
         manifest = self._manifest
         geometry = manifest.detector.geometry if manifest.detector else manifest.geometry
@@ -63,19 +63,19 @@ class Scorer:
         detection, crop = roi.detection, roi.masked(pixels, geometry)
         measures = self._meter.measure(photo, detection, pixels) if self._meter and detection else {}
         if manifest.detector:
-            return Crops(roi, roi.crop(photo, manifest.geometry), crop, measures)
-        return Crops(roi, crop, None, measures)
+            return TabletInputs(roi, roi.crop(photo, manifest.geometry), crop, measures)
+        return TabletInputs(roi, crop, None, measures)
 
-    def score(self, batch: Sequence[Crops]) -> list[Scored]:
+    def score(self, batch: Sequence[TabletInputs]) -> list[Prediction]:
         outputs, anomalies = self.backend.run(np.stack([each.crop for each in batch])), None
         if self._detector:
             crops = [each.detector_crop for each in batch if each.detector_crop is not None]
             anomalies = self._detector.run(np.stack(crops))
-        return [_scored(each, index, outputs, anomalies) for index, each in enumerate(batch)]
+        return [_prediction(each, index, outputs, anomalies) for index, each in enumerate(batch)]
 
 
-def _scored(inputs: Crops, index: int, outputs: Outputs, anomalies: Outputs | None) -> Scored:
-    return Scored(
+def _prediction(inputs: TabletInputs, index: int, outputs: Outputs, anomalies: Outputs | None) -> Prediction:
+    return Prediction(
         inputs,
         float(outputs.score[index]),
         outputs.heat[index].copy(),
