@@ -6,9 +6,9 @@ import pytest
 from pvedge._internal.parallel import (
     core_limit,
     ordered_map,
+    parallel_map,
     sharing_cores,
     spare_cores,
-    spread,
     usable_cores,
 )
 
@@ -40,7 +40,7 @@ def test_a_failure_reaches_the_caller_in_its_turn():
 
 def test_a_worker_does_not_spread_its_own_job():
     def threads_used(_):
-        return set(spread(lambda _: threading.get_ident(), range(8))) == {threading.get_ident()}
+        return set(parallel_map(lambda _: threading.get_ident(), range(8))) == {threading.get_ident()}
 
     assert all(ordered_map(threads_used, range(4), 2))
 
