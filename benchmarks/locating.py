@@ -52,7 +52,7 @@ def share(part: int, whole: int) -> str:
 def report_boxes(name: str, locator: Locator, photos: Iterable[Truth]) -> None:
     tally: Counter[str] = Counter()
     for photo, boxes, fragments in photos:
-        detections = locator.find(photo)
+        detections = locator.detect(photo)
         matched = matches(confident(detections), boxes)
         called = np.array([each.fragment > LIMITS.max_fragment for each in matched.values()], bool)
         broken = fragments[list(matched)]
@@ -81,7 +81,7 @@ def readable(folder: Path) -> Iterator[Photo]:
 
 
 def report_capsules(locator: Locator, folder: Path) -> None:
-    results = [(locator.find(photo), locator.find_one(photo)) for photo in readable(folder)]
+    results = [(locator.detect(photo), locator.detect_one(photo)) for photo in readable(folder)]
     click.echo("capsules")
     single = sum(len(confident(each)) == len(each) == 1 for each, _ in results)
     click.echo(f"  exactly one detection {share(single, len(results))}")
@@ -91,7 +91,7 @@ def report_capsules(locator: Locator, folder: Path) -> None:
 
 
 def report_scenery(locator: Locator, folder: Path) -> None:
-    results = [locator.find(photo) for photo in readable(folder)]
+    results = [locator.detect(photo) for photo in readable(folder)]
     click.echo("scenery")
     click.echo(
         f"  photos with a tablet {share(sum(bool(confident(each)) for each in results), len(results))}"
@@ -110,11 +110,11 @@ def report_cost() -> None:
     crop = open_photo(tablet_photo(PRODUCTS["round"], 0, size=(224, 224), length_px=200).pixels)
     jobs = {
         f"bare decode of a 12 MP JPEG ({len(jpeg) / 1e6:.1f} MB)": lambda: simplejpeg.decode_jpeg(jpeg),
-        "find, one tablet": lambda: locator.find(photo),
-        "find, one tablet in a 1080p frame": lambda: locator.find(frame),
-        "find, 40 tablets": lambda: locator.find(tray),
-        "find, 40 tablets, all cores": lambda: on_all_cores.find(tray),
-        "find_one, a 224 px crop": lambda: locator.find_one(crop),
+        "detect, one tablet": lambda: locator.detect(photo),
+        "detect, one tablet in a 1080p frame": lambda: locator.detect(frame),
+        "detect, 40 tablets": lambda: locator.detect(tray),
+        "detect, 40 tablets, all cores": lambda: on_all_cores.detect(tray),
+        "detect_one, a 224 px crop": lambda: locator.detect_one(crop),
     }
     latencies, _ = time_interleaved(jobs, warmup=5, runs=50, turn=1)
     decode_ms = next(iter(latencies.values())).median_ms

@@ -23,10 +23,9 @@ from torchvision.datasets import ImageFolder
 from pvedge import evaluate
 from pvedge._internal.parallel import usable_cores
 from pvedge.backends import open_backend
-from pvedge.imaging import find_photos, open_photo
+from pvedge.data.loader import Loader
+from pvedge.imaging import find_photos
 from pvedge.locating import Locator
-from pvedge.locating.crops import find_rois
-from pvedge.locating.options import PhotoOptions
 from pvedge.model import load_model
 from pvedge.training import train
 
@@ -50,11 +49,8 @@ def largest_drift(path: Path, photos: Iterable[Path], threads: int) -> float:
     model = load_model(path)
     locator = Locator(model.locator, threads=threads)
     graph, eager = (open_backend(model, name, threads=threads) for name in ("onnxruntime", "torch"))
-    crops = (
-        roi.crop(photo, model.manifest.geometry)[None]
-        for photo in map(open_photo, photos)
-        for roi in find_rois(photo, locator, PhotoOptions())
-    )
+    loaded = Loader(threads=threads).crop(list(photos), model.manifest.geometry, locator=locator)
+    crops = (tablet.crop[None] for photo in loaded for tablet in photo.tablets)
     return max(float(abs(graph.run(crop).score - eager.run(crop).score)[0]) for crop in crops)
 
 

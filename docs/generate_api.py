@@ -10,6 +10,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,6 +18,22 @@ import pvedge
 import pvedge.datasets
 
 PAGE = Path(__file__).with_name("api.md")
+
+# What the public functions return and raise, and what a port needs.
+_OTHERS = {
+    "pvedge.imaging": ["open_photo", "find_photos", "Window"],
+    "pvedge.teaching.api": ["TeachingResult"],
+    "pvedge.results.result": ["Screening", "ScreenedTablet"],
+    "pvedge.locating.api": ["Locations"],
+    "pvedge.training.job": ["TrainingResult"],
+    "pvedge.evaluation.results": ["Evaluation"],
+    "pvedge.evaluation.thresholding": ["ThresholdChoice"],
+    "pvedge.deploy.export": ["ExportResult"],
+    "pvedge.deploy.optimize": ["OptimizationResult"],
+    "pvedge.bench.results": ["Benchmark"],
+    "pvedge.station.log": ["LogSummary"],
+    "pvedge.errors": ["ModelError", "DatasetError", "BackendError", "GateError", "LogError"],
+}
 
 _HEADER = """\
 # Python API
@@ -79,19 +96,20 @@ class Definition:
 
 def definitions() -> Iterator[Definition]:
     """The public API in the page's order: each class is followed by its methods and properties."""
-    for module in (pvedge, pvedge.datasets):
-        for name in sorted(module.__all__):
-            value = getattr(module, name)
-            source = ast.parse(inspect.getsource(sys.modules[value.__module__]))
-            *_, node = (
-                each
-                for each in source.body
-                if isinstance(each, ast.FunctionDef | ast.ClassDef) and each.name == value.__name__
-            )
-            yield Definition(f"{module.__name__}.{name}", node)
-            for method in _methods(node) if isinstance(node, ast.ClassDef) else ():
-                if not method.name.startswith("_") and f"{method.name}.setter" not in _decorators(method):
-                    yield Definition(f"{module.__name__}.{name}.{method.name}", method)
+    public = [(module, name) for module in (pvedge, pvedge.datasets) for name in sorted(module.__all__)]
+    others = [(import_module(module), name) for module, names in _OTHERS.items() for name in names]
+    for module, name in (*public, *others):
+        value = getattr(module, name)
+        source = ast.parse(inspect.getsource(sys.modules[value.__module__]))
+        *_, node = (
+            each
+            for each in source.body
+            if isinstance(each, ast.FunctionDef | ast.ClassDef) and each.name == value.__name__
+        )
+        yield Definition(f"{module.__name__}.{name}", node)
+        for method in _methods(node) if isinstance(node, ast.ClassDef) else ():
+            if not method.name.startswith("_") and f"{method.name}.setter" not in _decorators(method):
+                yield Definition(f"{module.__name__}.{name}.{method.name}", method)
 
 
 def entries(section: str) -> dict[str, str]:

@@ -45,16 +45,15 @@ class LoadedTablet:
     """Why the picture of it is too poor to use."""
     fragment: bool
     corner: tuple[float, float]
-    """Of its box, as shares of the photo's sides."""
+    """The top left corner of its box, as fractions of the photo's width and height."""
     measures: Measures
     """Empty unless they were asked for, and something was located."""
     store: CropStore = field(repr=False)
-    number: int
-    """Of its crop in `store`."""
+    crop_index: int
 
     @property
     def crop(self) -> Pixels:
-        return self.store[self.number]
+        return self.store[self.crop_index]
 
     @property
     def whole(self) -> bool:
@@ -90,7 +89,7 @@ class Loader:
     progress: bool = False
 
     def decode(self, source: Input) -> Photo:
-        """Raises `PhotoError`."""
+        """Decode one photo. Raises `PhotoError`."""
         return self.options.open(_content(source))
 
     def map(
@@ -161,7 +160,7 @@ class Loader:
         except PhotoError as error:
             return _failed(LoadedPhoto(name, source), error), None
         read_ms = (time.perf_counter() - started) * 1000
-        sha256 = hashlib.sha256(content if isinstance(content, bytes) else photo.pixels().data).hexdigest()
+        sha256 = file_sha256(content if isinstance(content, bytes) else photo.pixels().data)
         return LoadedPhoto(name, source, sha256, fingerprint(photo), read_ms), photo
 
     def _locate(self, sources: Sequence[Input], index: int, locator: Locator) -> "_Located":
@@ -172,8 +171,13 @@ class Loader:
             return _Located(_failed(record, error), None, [])
 
 
+def file_sha256(content: bytes | memoryview) -> str:
+    """The hash by which a model and an evaluation know a photo."""
+    return hashlib.sha256(content).hexdigest()
+
+
 def names_by_reason(left_out: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """From pairs of a photo's name and why it was left out, for a message with each reason once."""
+    """Group the names of left-out photos by reason."""
     names = defaultdict(list)
     for name, reason in left_out:
         names[reason].append(name)
@@ -223,7 +227,7 @@ class _Cropper:
             if self._meter and roi.detection
             else {},
             store=self._store,
-            number=self._store.add(roi.masked(pixels, self._geometry)),
+            crop_index=self._store.add(roi.masked(pixels, self._geometry)),
         )
 
 

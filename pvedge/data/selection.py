@@ -1,6 +1,5 @@
 """Which photos teaching and calibration may use: no test photos, and no defects taken as good."""
 
-import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -11,6 +10,7 @@ from pvedge._internal.files import StrPath, shared_depth
 from pvedge.data.dataset import open_dataset
 from pvedge.data.files import Listing, list_folder
 from pvedge.data.layout import unknown_classes
+from pvedge.data.loader import file_sha256
 from pvedge.data.names import Vocabulary, split_named
 from pvedge.data.samples import NORMAL, DatasetOptions, Sample, Split, first_few
 from pvedge.errors import DatasetError, PhotoError
@@ -65,7 +65,7 @@ def set_aside_by_training(samples: Sequence[Sample], seen: Sequence[SeenImage]) 
     roles = {}
     for sample in samples:
         with suppress(PhotoError):  # It is reported when it is decoded.
-            roles[sample] = known.get(hashlib.sha256(sample.read()).hexdigest())
+            roles[sample] = known.get(file_sha256(sample.read()))
     placed = {(sample.split, role) for sample, role in roles.items()}
     # No split folders; or `--resplit`, which trains on photos of val.
     if placed >= {(None, "trained"), (None, "validated")} or ("val", "trained") in placed:

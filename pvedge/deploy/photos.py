@@ -37,7 +37,7 @@ class ScoredPhoto:
         seen = loaded.seen_as("calibrated", sample.labels)
         tablets = (
             ScoredTablet(
-                each.name, each.number, score_crop(reference, each.crop), seen, each.roi, sample.defective
+                each.name, each.crop_index, score_crop(reference, each.crop), seen, each.roi, sample.defective
             )
             for each in loaded.tablets
             if not each.retake_reason

@@ -130,6 +130,8 @@ class Photo:
             sampling.sample(self._raster, self._checked_window(window), _checked_size(size), fast=True)
         )
 
+    glance = sample_fast  # The name that the manual of 0.1.0 gives it.
+
     def _checked_window(self, window: Window) -> Window:
         """The window in Python floats: float32, as a graph gives, would round the taps differently."""
         cx, cy, width, height, angle = map(

@@ -75,7 +75,7 @@ def locate(source: Source, *, bit_depth: int | None = None) -> Locations:
         >>> for tablet in pvedge.locate("tray.jpg").tablets:
         ...     print(tablet.box, tablet.confidence)
     """
-    found = embedded_locator().find(open_photo(source, bit_depth=bit_depth))
+    found = embedded_locator().detect(open_photo(source, bit_depth=bit_depth))
     tablets = tuple(each for each in found if each.confidence >= _LIMITS.min_confidence)
     uncertain = tuple(each for each in found if not each.confidence >= _LIMITS.min_confidence)
     return Locations(source_name(source), tablets, uncertain, None if tablets else NO_TABLET)

@@ -79,8 +79,8 @@ def find_rois(photo: Photo, locator: Locator, options: PhotoOptions) -> list[Roi
     """The tablets of `photo`, in reading order. A declared box always gives exactly one."""
     box = options.box(photo)
     if box is not None:
-        return [Roi(box, locator.find_one(photo, box), declared=True)]
-    return [Roi(detection.box, detection, declared=False) for detection in locator.find(photo)]
+        return [Roi(box, locator.detect_one(photo, box), declared=True)]
+    return [Roi(detection.box, detection, declared=False) for detection in locator.detect(photo)]
 
 
 def upright_geometry(width: int, height: int, examples: Iterable[Roi] = ()) -> Geometry:

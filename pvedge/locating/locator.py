@@ -46,11 +46,11 @@ class Locator:
         self._outliner = open_session(graphs["outliner"], threads=1)
         self._patch_size = tuple(self._outliner.get_inputs()[0].shape[2:0:-1])
 
-    def find(self, photo: Photo) -> list[Detection]:
+    def detect(self, photo: Photo) -> list[Detection]:
         """Every tablet and fragment in reading order, including low-confidence detections."""
         return self._detect(photo, (0, 0, photo.width, photo.height), declared=False)
 
-    def find_one(self, photo: Photo, box: Box | None = None) -> Detection | None:
+    def detect_one(self, photo: Photo, box: Box | None = None) -> Detection | None:
         """The main tablet of a picture, or of a box in it, that is said to hold one. It is never `cut`."""
         return next(iter(self._detect(photo, box or (0, 0, photo.width, photo.height), declared=True)), None)
 

@@ -45,7 +45,7 @@ class Geometry(Struct, frozen=True, kw_only=True):
     height: Side
     framing: Literal["upright", "stretched", "fitted"]
     margin: Annotated[float, Meta(ge=0, le=50)]
-    """Room on every side, as a share of the tablet's length (`upright`) or of its width (the others)."""
+    """Padding on every side, as a share of the tablet's length (`upright`) or of its width (the others)."""
     squareness: Share = 0.0
     """`upright` only: 0 hugs a long tablet, 1 frames it in a square."""
 

@@ -108,7 +108,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     learning_rate: float = 1e-4
     seed: int = 7
     paper: bool = False
-    """No even sampling, defect kinds, fresh statistics or shift, and the best F2 chooses the kept epoch."""
+    """No balanced sampling, defect kinds, batch-norm re-estimation or bias shift; F2 picks the epoch."""
 
 
 class Training(Struct, frozen=True, kw_only=True):

@@ -113,11 +113,20 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class ScreenedTablet:
-    """One tablet, compared with the rest of its batch."""
+    """One tablet, compared with the rest of its batch.
+
+    Attributes:
+        box: (x0, y0, x1, y1).
+        score: From 0 to 1; None if the picture of it is too poor to compare.
+        outlier: Whether it is unlike the others.
+        reason: Why it was not compared, or is an outlier whatever its score.
+        window: The turned rectangle of the photo that was scored.
+        heat: A coarse grid over `window`, on the scale of the score.
+        outline: N x 2 points.
+    """
 
     box: Box
     score: float | None
-    """None if the picture of it is too poor to compare; `reason` then says why."""
     outlier: bool
     reason: str | None
     window: Window = field(repr=False)
@@ -127,12 +136,18 @@ class ScreenedTablet:
 
 @dataclass(frozen=True, kw_only=True)
 class Screening:
-    """One photo of a screened batch. It has no verdict: a batch can be all bad."""
+    """One photo of a screened batch. It has no verdict: a batch can be all bad.
+
+    Attributes:
+        source: The photo's path, or the type of what held it.
+        tablets: In reading order.
+        reason: Why the photo gave no tablets.
+        threshold: The score from which a tablet is an outlier.
+    """
 
     source: str
     tablets: tuple[ScreenedTablet, ...]
     reason: str | None
-    """Why the photo gave no tablets."""
     threshold: float
 
     def to_json(self) -> dict[str, Any]:

@@ -271,7 +271,7 @@ def _seed(rng: Rng) -> int:
 def _sprite(
     product: Product | Sprite, length_px: float, back: bool, defect: str | None, severity: float, seed: int
 ) -> Sprite:
-    """DrawnTablet from its own seed, so that a defect changes nothing else in the photo."""
+    """Drawn from its own seed, so that a defect changes nothing else in the photo."""
     rng = np.random.default_rng([seed, 1])
     if isinstance(product, Product):
         product = draw_tablet(product, rng, max(64, round(length_px)), back=back)

@@ -27,7 +27,8 @@ _COLOUR_SHARE = 0.04  # Of a channel in the sum of all three: a white balance th
 _MINORITY = 1 / 3
 _DEVIATIONS = 4
 _STRAY_SHARE = 0.1
-_LEAST_OFFSETS = (0.18, 0.12, 0.1)  # In natural logarithms: of the tablet, its ratio to the table, the table.
+# The least log offsets of the tablet's brightness, of its ratio to the table's, and of the table's.
+_LEAST_OFFSETS = (0.18, 0.12, 0.1)
 
 
 def admit(photos: Sequence[LoadedPhoto]) -> tuple[list[LoadedTablet], LeftOut, bool]:
@@ -153,12 +154,12 @@ def _odd_shades(tablets: Sequence[LoadedTablet]) -> dict[LoadedTablet, str]:
     far = np.abs(offsets) > np.maximum(
         _DEVIATIONS * 1.4826 * np.median(np.abs(offsets), axis=0), _LEAST_OFFSETS
     )
-    # A lamp that varies hides it in the brightness, and a black table's noise in the ratio of the two.
+    # Either may show it: a varying lamp masks the brightness, and a black table's noise masks the ratio.
     odd = far[:, :2].any(axis=1) & (np.abs(offsets[:, :2]) > _LEAST_OFFSETS[:2]).all(axis=1) & ~far[:, 2]
     return {
         each: f"{'darker' if offset < 0 else 'paler'} than the others, on the same table"
         for each, offset in compress(zip(tablets, offsets[:, 0], strict=True), odd)
-        if odd.sum() <= max(1, _STRAY_SHARE * len(odd))  # More are the product's other face.
+        if odd.sum() <= max(1, _STRAY_SHARE * len(odd))  # A larger group is taken for the other face.
     }
 
 

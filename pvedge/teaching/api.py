@@ -42,18 +42,23 @@ UNLIKE = "unlike the others: damaged, another product, or the only one that show
 
 @dataclass(frozen=True)
 class TeachingResult:
-    """What `teach` made."""
+    """What `teach` made.
+
+    Attributes:
+        manifest: The written model's, with its thresholds and operating range.
+        teaching: The good tablets' scores, and the false alarms to expect.
+        left_out: The name of each photo or tablet that was not used, and why.
+        doubtful: Tablets that stand apart from the others. They were learnt, but do not raise the thresholds.
+        missed: The `defective` photos that come out normal.
+        two_colours: Whether the tablets show two colours. Both were learnt, as faces of one product.
+    """
 
     manifest: Manifest
     teaching: Teaching
     left_out: tuple[tuple[str, str], ...]
-    """The name of each photo or tablet that was not used, and why."""
     doubtful: tuple[str, ...]
-    """Tablets that stand apart from the others. They were learnt, but do not raise the thresholds."""
     missed: tuple[str, ...]
-    """The `defective` photos that the model calls normal."""
     two_colours: bool
-    """Whether the tablets show two colours. Both were learnt, as faces of one product."""
 
 
 def teach(

@@ -35,8 +35,8 @@ def with_checks(
 ) -> Model:
     """A classifier with a detector of the normal `train` photos, and with a range measured on `val`.
 
-    `tablets_a_photo` is the mean of the normal photos. The model comes back as it was if the locator sees
-    fewer than two good tablets.
+    `tablets_a_photo` is the mean count in a normal photo. The model comes back as it was if the locator
+    sees fewer than two good tablets.
     """
 
     def good(samples: Sequence[Sample], tablets: int) -> list[Sample]:

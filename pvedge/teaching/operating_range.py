@@ -19,8 +19,8 @@ from pvedge.teaching.batch import by_photo, detections
 from pvedge.teaching.probes import Probe
 from pvedge.teaching.robustness import GOOD_PROBES, REAL_DEFECTS, Robustness, measure_robustness
 
-# The least reach of each bound from the median, in natural logarithms: the tablets of one photo agree more
-# than those of the next will.
+# The least half-width of each range about the median, in natural logarithms: the tablets of one photo agree
+# more than those of the next will.
 _BOUNDED = {
     "length_px": 0.15,
     "brightness": 0.06,
@@ -41,10 +41,11 @@ _USUAL = {
     "table_red": 0.04,
     "table_blue": 0.04,
 }
-_SPARE_DEVIATIONS = 9  # Over the root of the count: about one new picture in 500 then falls outside a bound.
+# Over sqrt(n), this many deviations widen each bound so that about 1 new picture in 500 falls outside.
+_SPARE_DEVIATIONS = 9
 _POOR_SIDES = {"length_px": (-1,), "focus_x": (-1,), "focus_y": (-1,), "grain": (-1, 1), "blockiness": (1,)}
 _POOR_DEVIATIONS = 4
-_POOR_REACHES = 3  # Times the measure's least reach.
+_POOR_HALF_WIDTHS = 3  # Times the measure's least half-width.
 _POOR_SHARE = 0.15
 _STRAY_SHARE = 0.005
 _DARKER = 0.75  # A tablet of this share of the usual brightness must never pass.
@@ -141,8 +142,10 @@ def _without_poor_pictures(good: Sequence[Measures]) -> Sequence[Measures]:
     for name, signs in _POOR_SIDES.items():
         logs = np.log([each[name] for each in good])
         offsets = logs - np.median(logs)
-        reach = max(_POOR_DEVIATIONS * 1.4826 * np.median(np.abs(offsets)), _POOR_REACHES * _BOUNDED[name])
-        far = np.any([sign * offsets > reach for sign in signs], axis=0)
+        limit = max(
+            _POOR_DEVIATIONS * 1.4826 * np.median(np.abs(offsets)), _POOR_HALF_WIDTHS * _BOUNDED[name]
+        )
+        far = np.any([sign * offsets > limit for sign in signs], axis=0)
         poor |= far & (far.mean() <= _POOR_SHARE)
     return list(compress(good, ~poor)) if poor.mean() < 0.5 else good
 

@@ -15,7 +15,7 @@ from pvedge.results.result import Result
 from pvedge.teaching.features import Floats
 
 _FLAGGED_SHARE = 0.03
-_MOST_FLAGGED_SHARE = 0.1  # What catching a known defect may cost.
+_MOST_FLAGGED_SHARE = 0.1  # Of the good tablets, to catch a known defect.
 _BAND = 0.05
 # Tablets of one photo score almost alike, and the next photo's focus alone would flag them all.
 _LEAST_ODDS = 1.5  # The odds of the review threshold over those of the median good score.

@@ -152,7 +152,7 @@ def _left_out(part: Part, what: str) -> Iterator[str]:
 
 
 def _examples(part: Part, labels: Labels, store: CropStore) -> CropDataset:
-    numbers = np.array([each.number for _, photo in part for each in photo.tablets])
+    numbers = np.array([each.crop_index for _, photo in part for each in photo.tablets])
     return CropDataset(
         store, numbers, labels.targets([sample for sample, photo in part for _ in photo.tablets])
     )

@@ -74,12 +74,17 @@ class TrainingJob:
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """A finished run. The model has been written, whether or not it `passed`."""
+    """A finished run. The model has been written, whether or not it `passed`.
+
+    Attributes:
+        model: The model that was written.
+        training: Its settings, its epochs, and its error rates on the `validation` photos.
+        notes: What was done to the data: splits made, copies found, photos left out.
+    """
 
     model: Model
     training: Training
     notes: tuple[str, ...]
-    """What was done to the data: splits made, copies found, photos left out."""
 
     @property
     def passed(self) -> bool:

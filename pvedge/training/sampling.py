@@ -11,7 +11,7 @@ from pvedge.imaging import Pixels
 from pvedge.training.augmentation import VERSIONS, Augmentation
 from pvedge.training.examples import CropDataset
 
-# Each is VERSIONS * (an example's index, counted on over the rounds) + (its version; 0 is the crop itself).
+# An item is VERSIONS * (round * examples + index) + version. Version 0 is the crop without augmentation.
 Items = NDArray[np.intp]
 
 # Keeps the streams of one seed apart.

@@ -1,4 +1,4 @@
-"""Validation metrics, and the shift of its log-odds (a bias calibration) with the best Brier score.
+"""Validation metrics, and the log-odds shift (a bias calibration) with the best Brier score.
 
 A network that has learnt its training defects by heart is less sure of new ones, so on few photos it ranks
 them well and still scores half of them under 0.40.

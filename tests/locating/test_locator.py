@@ -27,7 +27,7 @@ def iou(one, other):
 
 def paired(locator, scene, min_iou=0.7):
     """The detection for each drawn tablet; there must be no other."""
-    detections = locator.find(open_photo(scene.image))
+    detections = locator.detect(open_photo(scene.image))
     assert len(detections) == len(scene.tablets)
     boxes = [tablet.box for tablet in scene.tablets]
     best = [max(detections, key=lambda detection, box=box: iou(detection.box, box)) for box in boxes]
@@ -69,7 +69,7 @@ def test_a_large_tablets_outline_holds_still_when_the_camera_moves(locator):
     pixels = tablet_photo(PRODUCTS["capsule"], 0, size=(1100, 900), length_px=600, angle_deg=20).pixels
     shifts = np.random.default_rng(0).integers(0, 40, (8, 2))
     outlines = np.array(
-        [locator.find(open_photo(pixels[y:, x:]))[0].outline + np.array([x, y]) for x, y in shifts]
+        [locator.detect(open_photo(pixels[y:, x:]))[0].outline + np.array([x, y]) for x, y in shifts]
     )
     assert np.sqrt(outlines.var(axis=0).sum(axis=1).mean()) < 0.0025 * 600
 
@@ -107,7 +107,7 @@ def test_both_halves_of_a_tablet_that_broke_where_it_lay_are_found(locator):
 def test_a_defect_stays_inside_the_box_of_a_tablet_that_is_no_fragment(locator, product, defect):
     for seed in range(3):
         scene = tablet_photo(PRODUCTS[product], seed, defect=defect, length_px=400)
-        detections = locator.find(open_photo(scene.image))
+        detections = locator.detect(open_photo(scene.image))
         tablet = max(detections, key=lambda detection: detection.window.width)
         assert iou(tablet.box, scene.tablets[0].box) > 0.94
         assert tablet.fragment < 0.5
@@ -121,7 +121,7 @@ def test_detections_come_in_reading_order(locator):
     placed = [Placement(synthetic.draw_tablet(PRODUCTS["round"], rng), 70, 0, *spot) for spot in spots]
     scene = synthetic.compose(synthetic.draw_surface("wood", (640, 400), rng), placed, rng)
     centres = [
-        (detection.window.cx, detection.window.cy) for detection in locator.find(open_photo(scene.image))
+        (detection.window.cx, detection.window.cy) for detection in locator.detect(open_photo(scene.image))
     ]
     assert np.allclose(centres, spots, atol=3)
 
@@ -139,8 +139,8 @@ def empty_pictures():
 
 def test_blank_noisy_and_bare_pictures_hold_no_tablet(locator):
     for photo in map(open_photo, empty_pictures()):
-        assert locator.find(photo) == []
-        assert locator.find_one(photo) is None
+        assert locator.detect(photo) == []
+        assert locator.detect_one(photo) is None
 
 
 @pytest.mark.parametrize("margin", [-0.02, 0, 0.1, 0.5])
@@ -153,7 +153,7 @@ def test_find_one_takes_a_crop_however_tight(locator, product, angle_deg, long_s
     box = np.array(scene.tablets[0].box)
     crop = scene.image.crop(tuple(box + np.round(margin * np.tile(box[2:] - box[:2], 2)) * (-1, -1, 1, 1)))
     crop = ImageOps.contain(crop, (long_side_px, long_side_px), Image.Resampling.BILINEAR)
-    detection = locator.find_one(open_photo(crop))
+    detection = locator.detect_one(open_photo(crop))
     assert retake_reason(detection, Limits()) is None
     assert detection.box[2] - detection.box[0] == pytest.approx(
         crop.width / (1 + 2 * max(margin, 0)), rel=0.08
@@ -165,12 +165,12 @@ def test_find_one_keeps_to_its_box(locator):
     photo = open_photo(scene.image)
     for tablet in scene.tablets:
         box = tuple(np.add(tablet.box, (-15, -15, 15, 15)).tolist())
-        assert iou(locator.find_one(photo, box).box, tablet.box) > 0.9
+        assert iou(locator.detect_one(photo, box).box, tablet.box) > 0.9
 
 
 def test_find_one_sees_a_small_tablet_in_a_large_box(locator):
     scene = tablet_photo(PRODUCTS["round"], 13, size=(1600, 1200), length_px=34)
-    assert iou(locator.find_one(open_photo(scene.image)).box, scene.tablets[0].box) > 0.8
+    assert iou(locator.detect_one(open_photo(scene.image)).box, scene.tablets[0].box) > 0.8
 
 
 @pytest.mark.parametrize("other", ["whole", "half", "crumb"])
@@ -191,20 +191,20 @@ def test_find_one_refuses_a_box_with_more_beside_its_middle_tablet(
     ]
     scene = synthetic.compose(synthetic.draw_surface("cloth", (400, 400), rng), placed, rng)
     with pytest.raises(PhotoError, match="several tablets"):
-        locator.find_one(open_photo(scene.image))
+        locator.detect_one(open_photo(scene.image))
 
 
 def test_too_many_tablets_are_refused_rather_than_some_left_out(locator):
     tile = tablet_photo(PRODUCTS["round"], 0, size=(40, 40), length_px=30).pixels
     with pytest.raises(PhotoError, match="photograph fewer"):
-        locator.find(open_photo(np.tile(tile, (50, 60, 1))))
+        locator.detect(open_photo(np.tile(tile, (50, 60, 1))))
 
 
 def test_eight_threads_equal_a_serial_run(locator):
     photos = [open_photo(tray_photo(PRODUCTS["oval"], seed, 4, size=(400, 300)).image) for seed in range(8)]
 
     def windows(photo):
-        return [detection.window for detection in locator.find(photo)]
+        return [detection.window for detection in locator.detect(photo)]
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(windows, photos * 3)) == list(map(windows, photos)) * 3
@@ -213,7 +213,7 @@ def test_eight_threads_equal_a_serial_run(locator):
 def test_a_tray_gives_the_same_detections_on_one_core_and_on_several(locator):
     photo = open_photo(tray_photo(PRODUCTS["oval"], 14, 40, size=(800, 600)).image)
     alone, shared = (
-        [detection.window for detection in each.find(photo)] for each in (locator, Locator(threads=3))
+        [detection.window for detection in each.detect(photo)] for each in (locator, Locator(threads=3))
     )
     assert alone == shared
 
@@ -239,7 +239,7 @@ def test_an_outliner_that_gives_nan_loses_no_tablet_silently():
     model.graph.node.append(onnx.helper.make_node("Log", ["sound"], ["answer"]))
     broken = Locator(embedded_graphs() | {"outliner": model.SerializeToString()})
     with pytest.raises(PhotoError, match="not finite"):
-        broken.find(open_photo(tablet_photo(PRODUCTS["round"], 0).image))
+        broken.detect(open_photo(tablet_photo(PRODUCTS["round"], 0).image))
 
 
 def test_wrong_graphs_are_refused_and_never_replaced_by_the_embedded_ones():
@@ -249,10 +249,10 @@ def test_wrong_graphs_are_refused_and_never_replaced_by_the_embedded_ones():
             Locator(wrong)
     swapped = Locator(graphs | {"finder": graphs["outliner"], "outliner": graphs["finder"]})
     with pytest.raises(BackendError, match="locator failed"):
-        swapped.find(open_photo(np.zeros((64, 64, 3), np.uint8)))
+        swapped.detect(open_photo(np.zeros((64, 64, 3), np.uint8)))
 
 
 def test_real_capsules_give_exactly_one_tablet(locator, shared_data):
     for path in find_photos([shared_data / "capsules" / "val"]):
-        (detection,) = locator.find(open_photo(path))
+        (detection,) = locator.detect(open_photo(path))
         assert retake_reason(detection, Limits()) is None

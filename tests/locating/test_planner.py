@@ -98,7 +98,7 @@ def test_the_embedded_planner_is_the_recipes():
     scene = tray_photo(PRODUCTS["caplet"], 0, 12, defects={1: "half", 2: "crumb"}, touching=0.8, length_px=60)
     photo = open_photo(scene.image)
     embedded, rebuilt = (
-        [(detection.window, detection.confidence) for detection in each.find(photo)] for each in locators
+        [(detection.window, detection.confidence) for detection in each.detect(photo)] for each in locators
     )
     assert embedded == rebuilt
     assert len(rebuilt) == 12

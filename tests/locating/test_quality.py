@@ -17,7 +17,7 @@ def locator():
 
 
 def reason(locator, image):
-    (detection,) = locator.find(open_photo(image))
+    (detection,) = locator.detect(open_photo(image))
     return retake_reason(detection, Limits())
 
 
@@ -74,10 +74,10 @@ def test_white_tablets_and_black_capsules_are_well_exposed(locator, product, sur
 
 @pytest.mark.parametrize("measure", ["confidence", "sharpness", "brightness", "blown_out"])
 def test_a_measure_that_is_nan_never_passes(locator, measure):
-    (detection,) = locator.find(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
+    (detection,) = locator.detect(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
     assert retake_reason(replace(detection, **{measure: math.nan}), Limits())
 
 
 def test_an_uncertain_detection_asks_for_a_retake(locator):
-    (detection,) = locator.find(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
+    (detection,) = locator.detect(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
     assert "may be a tablet" in retake_reason(replace(detection, confidence=0.4), Limits())

@@ -97,18 +97,18 @@ def test_a_tablet_that_stands_out_in_a_small_batch_is_not_learnt(tmp_path):
     def scratched(seed):
         return photo(seed, "scratch", severity=0.8).image
 
-    lesson = teach([scratched(0), *(photo(seed).image for seed in range(1, 6))], tmp_path / "m")
-    assert [name for name, _ in lesson.left_out] == ["<Image 1>"]
+    teaching = teach([scratched(0), *(photo(seed).image for seed in range(1, 6))], tmp_path / "m")
+    assert [name for name, _ in teaching.left_out] == ["<Image 1>"]
     assert Inspector(tmp_path / "m").inspect(scratched(0)).verdict != "normal"
 
 
 def test_a_lone_look_may_be_a_capsules_other_side_but_not_a_tablets(tmp_path):
-    def lesson(product):
+    def teaching(product):
         looks = enumerate([replace(product, imprint="I"), *[product] * 6])
         photos = [tablet_photo(look, seed, size=(320, 240), length_px=190).image for seed, look in looks]
         return teach(photos, tmp_path / "m")
 
-    capsules, tablets = lesson(PRODUCTS["capsule"]), lesson(PRODUCTS["round"])
+    capsules, tablets = teaching(PRODUCTS["capsule"]), teaching(PRODUCTS["round"])
     assert (capsules.doubtful, capsules.left_out) == (("<Image 1>",), ())
     assert capsules.manifest.thresholds.origin.startswith("6 good tablets")
     assert (tablets.doubtful, [name for name, _ in tablets.left_out]) == ((), ["<Image 1>"])
@@ -124,9 +124,9 @@ def test_a_batch_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 def test_five_tablets_in_one_photo_are_enough_and_give_the_same_file_twice(tmp_path):
     for name in "ab":
-        lesson = teach(tray(0, 5).image, tmp_path / name)
+        teaching = teach(tray(0, 5).image, tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-    facts = dict(lesson.teaching.rows())
+    facts = dict(teaching.teaching.rows())
     assert "about 1 good tablet in 6 will be flagged" in facts["false alarms"]
     assert facts["escapes"].startswith("unknown")
     assert Inspector(tmp_path / "a").inspect(photo(0, "crack").image).verdict == "defective"
@@ -134,8 +134,8 @@ def test_five_tablets_in_one_photo_are_enough_and_give_the_same_file_twice(tmp_p
 
 def test_a_round_product_is_known_at_any_angle_and_on_either_face(tmp_path):
     options = {"both_faces": True, "length_px": 110, "size": (1000, 750)}
-    lesson = teach(tray_photo(PRODUCTS["round"], 0, 16, **options).image, tmp_path / "m")
-    assert lesson.manifest.geometry.width == lesson.manifest.geometry.height
+    teaching = teach(tray_photo(PRODUCTS["round"], 0, 16, **options).image, tmp_path / "m")
+    assert teaching.manifest.geometry.width == teaching.manifest.geometry.height
     scene = tray_photo(PRODUCTS["round"], 1, 16, defects={0: "speck", 1: "chip", 2: "crack"}, **options)
     verdicts = [tablet.verdict for tablet in Inspector(tmp_path / "m").inspect(scene.image).tablets]
     assert verdicts.count("defective") >= 3
@@ -148,10 +148,10 @@ def test_what_must_not_be_learnt_is_named_and_left_out(dataset, tmp_path):
         photo(seed, defect).image.save(good / f"{defect}-{seed}.jpg")
     shutil.copy(good / "speck-0.jpg", good / "speck-again.jpg")
     (good / "torn.jpg").write_bytes(b"\xff\xd8\xff")
-    lesson = teach(good, tmp_path / "m")
+    teaching = teach(good, tmp_path / "m")
     names = ["half-2.jpg", "speck-0.jpg", "speck-1.jpg", "speck-again.jpg", "torn.jpg"]
-    assert sorted(name for name, _ in lesson.left_out) == [str(good / name) for name in names]
-    assert len(lesson.teaching.good_scores) == 12
+    assert sorted(name for name, _ in teaching.left_out) == [str(good / name) for name in names]
+    assert len(teaching.teaching.good_scores) == 12
     assert Inspector(tmp_path / "m").inspect(good / "speck-0.jpg").verdict == "defective"
 
 
@@ -177,10 +177,14 @@ def test_copies_and_strays_do_not_vouch_for_each_other(dataset, tmp_path):
     cracked = photo(50, "crack").image
     changes = [{"colour": BLUE}, {"aspect": 2.4}] * 3
     strays = [other_product(seed, **change) for seed, change in enumerate(changes)]
-    lesson = teach(
+    teaching = teach(
         [dataset / "train" / "normal", jpeg(cracked, 95), jpeg(cracked, 85), *strays], tmp_path / "m"
     )
-    assert (len(lesson.teaching.good_scores), len(lesson.left_out), lesson.two_colours) == (12, 8, False)
+    assert (len(teaching.teaching.good_scores), len(teaching.left_out), teaching.two_colours) == (
+        12,
+        8,
+        False,
+    )
     results = Inspector(tmp_path / "m").inspect_many([cracked, *strays])
     assert "normal" not in [result.verdict for result in results]
 
@@ -189,8 +193,8 @@ def test_two_shapes_are_two_products_but_two_colours_may_be_two_faces(tmp_path):
     white = [photo(seed).image for seed in range(4)]
     with pytest.raises(PvedgeError, match=r"several products, such as <Image \d> and <Image \d>"):
         teach(white + [other_product(seed, aspect=2.4) for seed in range(4, 8)], tmp_path / "m")
-    lesson = teach(white + [other_product(seed, colour=BLUE) for seed in range(4, 8)], tmp_path / "m")
-    assert (lesson.two_colours, lesson.left_out) == (True, ())
+    teaching = teach(white + [other_product(seed, colour=BLUE) for seed in range(4, 8)], tmp_path / "m")
+    assert (teaching.two_colours, teaching.left_out) == (True, ())
 
 
 def test_one_photo_saved_five_times_is_one_tablet(tmp_path):
@@ -223,8 +227,8 @@ def test_a_faint_crack_among_good_capsules_is_named_and_does_not_blind_the_model
     good, cracked = sorted((train / "normal").iterdir())[:29], tmp_path / "slipped.jpg"
     for name in ("crack_002.jpg", "crack_003.jpg"):
         shutil.copy(train / "defective" / name, cracked)
-        lesson = teach([*good, cracked], tmp_path / "m")
-        assert str(cracked) in (*lesson.doubtful, *dict(lesson.left_out))
+        teaching = teach([*good, cracked], tmp_path / "m")
+        assert str(cracked) in (*teaching.doubtful, *dict(teaching.left_out))
         verdicts = [each.verdict for each in Inspector(tmp_path / "m").inspect_many(train / "defective")]
         assert verdicts.count("normal") <= 2
 

@@ -1,7 +1,6 @@
 """Choosing the photos that a report shows, and making their thumbnails."""
 
 import base64
-import hashlib
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pvedge._internal.parallel import ordered_map
 from pvedge._internal.progress import track
 from pvedge.data import Sample, open_dataset
+from pvedge.data.loader import file_sha256
 from pvedge.errors import DatasetError, PhotoError
 from pvedge.evaluation import Run
 from pvedge.evaluation.observation import Observation
@@ -88,7 +88,7 @@ def _draw(sample: Sample | None, shown: Sequence[Shown]) -> dict[Shown, Thumbnai
         data = sample.read() if sample else b""
     except PhotoError:
         data = b""
-    if hashlib.sha256(data).hexdigest() != first.sha256:
+    if file_sha256(data) != first.sha256:
         raise DatasetError(f"{first.sample.name} has changed or gone since it was inspected: evaluate again")
     photo = run.loader.decode(data)
     return {(run, each): _picture(run, each, thumbnail(photo, each.pictured)) for run, each in shown}

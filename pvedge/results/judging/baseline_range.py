@@ -8,10 +8,10 @@ from pvedge.model import Model
 from pvedge.model.baseline import Spread
 from pvedge.model.operating_range import Bounds, OperatingRange
 
-# Each reach is in natural logarithms. Nothing is known of what such a model withstands, so they are tight.
+# In natural logarithms. Nothing is known of what such a model withstands, so the ranges are tight.
 _DEVIATIONS = 3.5
-_LEAST_REACH = {"length_px": 0.3, "brightness": 0.12, "sharpness": 0.7}
-_CROP_REACH = {"red": 0.01, "blue": 0.01, "focus_x": 0.1, "focus_y": 0.1, "grain": 0.2}
+_LEAST_HALF_WIDTH = {"length_px": 0.3, "brightness": 0.12, "sharpness": 0.7}
+_CROP_HALF_WIDTH = {"red": 0.01, "blue": 0.01, "focus_x": 0.1, "focus_y": 0.1, "grain": 0.2}
 _MOST_VARIETY = 0.12
 
 
@@ -24,15 +24,15 @@ def operating_range_of(model: Model) -> OperatingRange | None:
         or (manifest.training and manifest.training.settings.paper)
     ):
         return manifest.operating_range
-    bounds = {name: _around(getattr(baseline, name), least) for name, least in _LEAST_REACH.items()}
+    bounds = {name: _around(getattr(baseline, name), least) for name, least in _LEAST_HALF_WIDTH.items()}
     meter = Meter()
     crops = [meter.measure_pixels(crop) for crop in model.self_test.crops]
     # The baseline has no colour, and its sharpness misses a slight blur. The few stored crops have both, and
     # stand for the rest only if the photos were of one product in one set-up.
     variety = max(baseline.brightness.deviation, baseline.length_px.deviation)
     # A taught model's crops are all of one face, and are blacked out along an edge that no blur softens.
-    for name in _CROP_REACH if manifest.kind == "trained" and variety <= _MOST_VARIETY else ():
-        values, factor = [each[name] for each in crops], math.exp(_CROP_REACH[name] + variety)
+    for name in _CROP_HALF_WIDTH if manifest.kind == "trained" and variety <= _MOST_VARIETY else ():
+        values, factor = [each[name] for each in crops], math.exp(_CROP_HALF_WIDTH[name] + variety)
         bounds[name] = Bounds(min(values) / factor, max(values) * factor)
     for name in {"length_px", "sharpness", "focus_x", "focus_y"} & bounds.keys():
         bounds[name] = Bounds(bounds[name].low)
@@ -46,5 +46,5 @@ def operating_range_of(model: Model) -> OperatingRange | None:
 
 
 def _around(spread: Spread, least: float) -> Bounds:
-    reach = max(least, _DEVIATIONS * spread.deviation * (1 + 4 / spread.count))
-    return Bounds(math.exp(spread.mean - reach), math.exp(spread.mean + reach))
+    half_width = max(least, _DEVIATIONS * spread.deviation * (1 + 4 / spread.count))
+    return Bounds(math.exp(spread.mean - half_width), math.exp(spread.mean + half_width))

@@ -66,13 +66,13 @@ class Rules:
             return Decision("retake", *problem)
         measures, limits = tablet.inputs.measures, self.operating_range
         verdict = verdict_of(tablet.score, self.manifest.thresholds)
-        # These put a tablet outside the range too, and no retake would cure them.
+        # A wrong shape, size or colour may put a tablet outside the range, and no retake would cure it.
         problem = (
             self._shape_problem(tablet) or size or (colour_problem(measures, limits) if limits else None)
         )
         if not problem:
             problem = self._score_problem(tablet, verdict == "defective")
-            # So can a large defect, by its colour. The table then shows that the light is as it was.
+            # A large defect shifts the tablet's colour too. An unchanged table shows that the light did not.
             if limits and (
                 outside := range_problem(
                     measures, limits, light=not (problem and same_table(measures, limits))

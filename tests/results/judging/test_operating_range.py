@@ -102,10 +102,10 @@ def test_info_shows_the_range_and_what_it_was_measured_on(run_cli, taught_model,
 
 
 def test_known_defects_measure_a_taught_models_range(dataset, tmp_path):
-    lesson = pvedge.teach(
+    teaching = pvedge.teach(
         dataset / "train" / "normal", tmp_path / "m", defective=dataset / "val" / "defective"
     )
-    assert "6 real and 4 drawn defects" in lesson.manifest.operating_range.origin
+    assert "6 real and 4 drawn defects" in teaching.manifest.operating_range.origin
 
 
 @pytest.mark.parametrize("name", ["50% of the size", "defocus 2 px", "JPEG 10"])

@@ -20,11 +20,11 @@ import org.pvedge.model.OperatingRange;
  * {@code pvedge/results/judging/baseline_range.py}.
  */
 public final class BaselineRange {
-    // Each reach is in natural logarithms. Nothing is known of what such a model withstands, so they are tight.
+    // In natural logarithms. Nothing is known of what such a model withstands, so they are tight.
     private static final double DEVIATIONS = 3.5;
-    private static final Map<String, Double> LEAST_REACH =
+    private static final Map<String, Double> LEAST_HALF_WIDTH =
             Map.of("length_px", 0.3, "brightness", 0.12, "sharpness", 0.7);
-    private static final Map<String, Double> CROP_REACH =
+    private static final Map<String, Double> CROP_HALF_WIDTH =
             Map.of("red", 0.01, "blue", 0.01, "focus_x", 0.1, "focus_y", 0.1, "grain", 0.2);
     private static final double MOST_VARIETY = 0.12;
 
@@ -39,7 +39,7 @@ public final class BaselineRange {
         }
         Map<String, Bounds> bounds = new HashMap<>();
         Map.of("length_px", baseline.lengthPx(), "brightness", baseline.brightness(), "sharpness", baseline.sharpness())
-                .forEach((name, spread) -> bounds.put(name, around(spread, LEAST_REACH.get(name))));
+                .forEach((name, spread) -> bounds.put(name, around(spread, LEAST_HALF_WIDTH.get(name))));
         List<Measures> crops = measureStoredCrops(model);
         // The baseline has no colour, and its sharpness misses a slight blur. The few stored crops have both, and
         // vouch for others only if the photos were of one product in one set-up.
@@ -47,7 +47,7 @@ public final class BaselineRange {
                 Math.max(baseline.brightness().deviation(), baseline.lengthPx().deviation());
         // A taught model's crops are all of one face, and are blacked out along an edge that no blur softens.
         if (manifest.kind() == Manifest.Kind.TRAINED && variety <= MOST_VARIETY) {
-            CROP_REACH.forEach((name, reach) -> bounds.put(name, spanning(crops, name, reach + variety)));
+            CROP_HALF_WIDTH.forEach((name, halfWidth) -> bounds.put(name, spanning(crops, name, halfWidth + variety)));
         }
         for (String name : List.of("length_px", "sharpness", "focus_x", "focus_y")) {
             bounds.computeIfPresent(name, (key, both) -> Bounds.from(both.low()));
@@ -66,14 +66,14 @@ public final class BaselineRange {
         return crops;
     }
 
-    private static Bounds spanning(List<Measures> crops, String name, double reach) {
+    private static Bounds spanning(List<Measures> crops, String name, double halfWidth) {
         DoubleSummaryStatistics values =
                 crops.stream().mapToDouble(crop -> crop.get(name)).summaryStatistics();
-        return new Bounds(values.getMin() / Math.exp(reach), values.getMax() * Math.exp(reach));
+        return new Bounds(values.getMin() / Math.exp(halfWidth), values.getMax() * Math.exp(halfWidth));
     }
 
     private static Bounds around(Baseline.Spread spread, double least) {
-        double reach = Math.max(least, DEVIATIONS * spread.deviation() * (1 + 4.0 / spread.count()));
-        return new Bounds(Math.exp(spread.mean() - reach), Math.exp(spread.mean() + reach));
+        double halfWidth = Math.max(least, DEVIATIONS * spread.deviation() * (1 + 4.0 / spread.count()));
+        return new Bounds(Math.exp(spread.mean() - halfWidth), Math.exp(spread.mean() + halfWidth));
     }
 }

@@ -23,7 +23,7 @@ public final class Benchmark {
     /** Each provider is in one of the two maps. */
     public record Timings(Map<Provider, Latency> latencies, Map<Provider, String> failures) {}
 
-    private record Contestant(Scorer scorer, double[] samplesMs) {}
+    private record TimedProvider(Scorer scorer, double[] samplesMs) {}
 
     /** Any thread may ask. */
     public int percentDone() {
@@ -37,34 +37,34 @@ public final class Benchmark {
     /** Null if it was stopped. */
     Timings run(Model model) throws ModelException {
         Timings timings = new Timings(new EnumMap<>(Provider.class), new EnumMap<>(Provider.class));
-        Map<Provider, Contestant> contestants = new EnumMap<>(Provider.class);
+        Map<Provider, TimedProvider> candidates = new EnumMap<>(Provider.class);
         try {
             for (Provider provider : Provider.values()) {
                 try {
-                    contestants.put(provider, new Contestant(Scorer.open(model, provider), new double[WARMUP + RUNS]));
-                    passesDue = contestants.size() * (WARMUP + RUNS);
+                    candidates.put(provider, new TimedProvider(Scorer.open(model, provider), new double[WARMUP + RUNS]));
+                    passesDue = candidates.size() * (WARMUP + RUNS);
                 } catch (ModelException error) {
                     timings.failures.put(provider, error.getMessage());
                 }
             }
             for (int first = 0; first < WARMUP + RUNS; first += TURN) {
-                for (Contestant contestant : contestants.values()) {
-                    takeTurn(contestant, first, model.selfTest().get(0).crop());
+                for (TimedProvider candidate : candidates.values()) {
+                    takeTurn(candidate, first, model.selfTest().get(0).crop());
                 }
             }
         } finally {
-            contestants.values().forEach(contestant -> contestant.scorer.close());
+            candidates.values().forEach(candidate -> candidate.scorer.close());
         }
-        contestants.forEach((provider, contestant) -> timings.latencies.put(
-                provider, Latency.of(Arrays.copyOfRange(contestant.samplesMs, WARMUP, WARMUP + RUNS))));
+        candidates.forEach((provider, candidate) -> timings.latencies.put(
+                provider, Latency.of(Arrays.copyOfRange(candidate.samplesMs, WARMUP, WARMUP + RUNS))));
         return stopped ? null : timings;
     }
 
-    private void takeTurn(Contestant contestant, int first, Picture crop) throws ModelException {
+    private void takeTurn(TimedProvider candidate, int first, Picture crop) throws ModelException {
         for (int pass = first; pass < Math.min(first + TURN, WARMUP + RUNS) && !stopped; pass++) {
             long started = System.nanoTime();
-            contestant.scorer.run(crop);
-            contestant.samplesMs[pass] = (System.nanoTime() - started) / 1e6;
+            candidate.scorer.run(crop);
+            candidate.samplesMs[pass] = (System.nanoTime() - started) / 1e6;
             passesDone++;
         }
     }

@@ -1,4 +1,4 @@
-"""Each command and its function, on an input and on a larger one: `python -m benchmarks.width DATA`.
+"""Each command and its function, on an input and on a larger one: `python -m benchmarks.commands DATA`.
 
 The model is taught from drawn tablets, and all photos but the HEICs are drawn.
 """
