@@ -1,21 +1,25 @@
 """One product's rows of the scoreboard."""
 
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from pathlib import Path
 
 from PIL import Image
 
 import pvedge
+from benchmarks.accuracy.composed import Scene, composed_scenes, foreign_objects
 from benchmarks.accuracy.degradations import SWEEP
 from benchmarks.accuracy.look_alikes import look_alikes
 from benchmarks.accuracy.sets import DataSplit, some
 from pvedge._internal.parallel import ordered_map
 from pvedge.evaluation.statistics import auroc
-from pvedge.imaging import Source
+from pvedge.imaging import Pixels, Source
 
 _GOOD_PHOTOS_EDITED = 6
+_COMPOSED_RIG_PHOTOS = 30
 
 
 @dataclass
@@ -33,9 +37,9 @@ class ScoreboardRow:
 
 
 def product_rows(
-    data: DataSplit, product: str, inspectors: Mapping[str, pvedge.Inspector]
+    data: DataSplit, product: str, inspectors: Mapping[str, pvedge.Inspector], *, sweep: bool = True
 ) -> dict[str, ScoreboardRow]:
-    """A row for each model. Each picture is made once for all of them."""
+    """A row for each model. Each picture is made once for all of them. `sweep` adds the degradations."""
     rows = {name: ScoreboardRow() for name in inspectors}
     good, defective = (data.labelled(product, label) for label in ("normal", "defective"))
     edited = some(good, _GOOD_PHOTOS_EDITED)
@@ -56,7 +60,10 @@ def product_rows(
         for path in good:
             row.check("false alarms", by_path[path].verdict != "normal", _named(path, by_path[path]))
             row.cases["retakes"].append(by_path[path].verdict == "retake")
-            row.cases["right count"].append(len(by_path[path].tablets) == 1)
+            count = len(by_path[path].tablets)
+            row.cases["right count"].append(count == 1)
+            if count != 1:
+                row.errors.append(f"right count: {path.name} has 1, found {count}")
 
     for results in ordered_map(inspect, data.others(product)):
         for model, result in results.items():
@@ -65,7 +72,17 @@ def product_rows(
         for model, result in results.items():
             rows[model].check("look-alikes", result.verdict == "normal", name)
 
-    for path, outcomes in zip(defective + edited, ordered_map(degraded, defective + edited), strict=True):
+    free = {name: each for name, each in inspectors.items() if not each.manifest.rig}
+    if free:
+        _check_scenes(composed_scenes(_pixels(edited), foreign_objects(data)), free, rows)
+    for name, inspector in inspectors.items():
+        if inspector.manifest.kind == "taught" and (rig := inspector.manifest.rig):
+            with _composed_rig(data, product, rig.length_px) as wide:
+                scenes = composed_scenes(_pixels(edited), foreign_objects(data), rig.length_px)
+                _check_scenes(scenes, {name: wide}, rows)
+
+    swept = defective + edited if sweep else []
+    for path, outcomes in zip(swept, ordered_map(degraded, swept), strict=True):
         for kind, name, results in outcomes:
             for model, result in results.items():
                 before, case = clean[path][model].verdict, f"{name}, {_named(path, result)}"
@@ -75,6 +92,37 @@ def product_rows(
                     rows[model].check("blamed", result.verdict in ("review", "defective"), case)
                     rows[model].cases["still normal"].append(result.verdict == "normal")
     return rows
+
+
+def _check_scenes(
+    scenes: Iterable[Scene], inspectors: Mapping[str, pvedge.Inspector], rows: Mapping[str, ScoreboardRow]
+) -> None:
+    def inspect(scene: Scene) -> tuple[Scene, dict[str, pvedge.Result]]:
+        return scene, {name: inspector.inspect(scene.pixels) for name, inspector in inspectors.items()}
+
+    for scene, results in ordered_map(inspect, scenes):
+        for model, result in results.items():
+            row, normal = rows[model], result.verdict == "normal"
+            if not scene.control:
+                row.check("composed", normal, f"{scene.name} ({len(result.tablets)} found)")
+                continue
+            row.cases["controls"].append(normal)
+            if not normal:
+                row.errors.append(f"controls: {scene.name} ({result.verdict}: {result.reason})")
+
+
+def _composed_rig(data: DataSplit, product: str, length_px: float) -> pvedge.Inspector:
+    """A rig refuses the wider frame of the composed scenes, so another is taught on such scenes."""
+    photos = some(data.photos(product, "train", "normal"), _COMPOSED_RIG_PHOTOS)
+    controls = takewhile(lambda scene: scene.control, composed_scenes(_pixels(photos), {}, length_px))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "composed.pvedge")
+        pvedge.teach([scene.pixels for scene in islice(controls, 0, None, 2)], path, rig=True)
+        return pvedge.Inspector(path)
+
+
+def _pixels(paths: list[Path]) -> dict[str, Pixels]:
+    return {path.name: pvedge.read_image(path) for path in paths}
 
 
 def count_row(counts: Mapping[Path, int]) -> ScoreboardRow:
