@@ -1,4 +1,4 @@
-"""The locator's recall, precision and cost: python -m benchmarks.locating DATA"""
+"""The locator's recall, precision, outlines and cost: python -m benchmarks.locating DATA"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,19 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 
 import click
+import cv2
 import numpy as np
 import simplejpeg
 from scipy.optimize import linear_sum_assignment
 
-from export.locator import held_out
-from export.locator.backgrounds import phone_pills
+from export.locator import held_out, nlm, polygons
 from pvedge.bench import time_interleaved
 from pvedge.errors import PhotoError
-from pvedge.imaging import Photo, find_photos, open_photo
+from pvedge.imaging import Photo, find_photos, open_photo, read_image
 from pvedge.locating import Detection, Locator, retake_reason
 from pvedge.model import Limits
-from pvedge.synthetic import PRODUCTS, tablet_photo, tray_photo
-from pvedge.synthetic.fields import Field
+from pvedge.synthetic import PRODUCTS, Sprite, tablet_photo, tray_photo
+from pvedge.synthetic.fields import Field, to_bytes
 
 LIMITS = Limits()
 PHONE_SIZE = (4032, 3024)
@@ -72,6 +72,52 @@ def report_boxes(name: str, locator: Locator, photos: Iterable[Truth]) -> None:
         f"  whole tablets called fragment {share(tally['miscalled'], tally['matched'] - tally['broken'])}"
     )
     click.echo(f"  retakes among photos of whole tablets {share(tally['retakes'], tally['ordinary'])}")
+
+
+def phone_pills(data: Path, split: str) -> Iterator[Truth]:
+    for path in find_photos([data / "phone-pills" / "images" / split]):
+        photo = open_photo(path)
+        rows = np.loadtxt(data / "phone-pills" / "labels" / split / f"{path.stem}.txt", ndmin=2)
+        corners = np.hstack([rows[:, 1:3] - rows[:, 3:] / 2, rows[:, 1:3] + rows[:, 3:] / 2])
+        yield photo, corners * ([photo.width, photo.height] * 2), np.zeros(len(rows), bool)
+
+
+def edge_error(detection: Detection, hull: Field) -> float:
+    """The outline's mean distance from `hull`, as a share of the length."""
+    contour = hull.astype(np.float32)
+    distances = [cv2.pointPolygonTest(contour, point, True) for point in detection.outline.tolist()]
+    return float(np.abs(distances).mean() / detection.length_px)
+
+
+def report_errors(name: str, errors: list[float]) -> None:
+    median, high = 100 * np.quantile(errors, [0.5, 0.9])
+    click.echo(f"  {name}: median {median:.2f}%, 90th percentile {high:.2f}% of the length")
+
+
+def report_outlines(locator: Locator, data: Path) -> None:
+    """Only a composed photo has a known edge. Real ones show how steady the outline is."""
+    click.echo("outlines")
+    faces = [face for path in nlm.pictures(data, "test")[::8] for face in nlm.cut_out(path)[:1]]
+    for length_px in (100, 400):
+        errors = []
+        for seed, face in enumerate(faces):
+            surface, size = ("cloth", "wood", "steel", "paper")[seed % 4], (3 * length_px, 2 * length_px)
+            scene = tablet_photo(
+                Sprite(face.rgba, 0.3), seed, surface=surface, size=size, length_px=length_px
+            )
+            truth, found = scene.tablets[0], locator.detect(open_photo(scene.image))
+            hull = polygons.trace(truth.mask)
+            assert hull is not None
+            errors.append(min((edge_error(each, hull + truth.origin) for each in found), default=1))
+        report_errors(f"from the true edge, composed, {length_px} px", errors)
+    rng, moves = np.random.default_rng(0), []
+    for product in ("capsules", "speckled-pills", "hazelnuts"):
+        for path in list(find_photos([data / product / "val" / "normal"]))[:10]:
+            pixels = read_image(path)
+            noisy = to_bytes(pixels + 2 * rng.standard_normal(pixels.shape, np.float32))[3:, 5:]
+            first, second = (locator.detect(open_photo(each))[0] for each in (pixels, noisy))
+            moves.append(edge_error(second, first.outline - (5, 3)))
+    report_errors("moved by a shift and 2 levels of noise, real", moves)
 
 
 def readable(folder: Path) -> Iterator[Photo]:
@@ -131,8 +177,8 @@ def main(data: Path, photos: int) -> None:
     composed = ((open_photo(p.jpeg), p.boxes, p.fragments) for p in held_out.photos(data, "test", photos))
     report_boxes("held-out products on drawn surfaces", locator, composed)
     for split in ("val", "test"):
-        labelled = ((photo, boxes, np.zeros(len(boxes), bool)) for photo, boxes in phone_pills(data, split))
-        report_boxes(f"phone-pills {split}", locator, labelled)
+        report_boxes(f"phone-pills {split}", locator, phone_pills(data, split))
+    report_outlines(locator, data)
     report_capsules(locator, data / "capsules")
     report_scenery(locator, data / "photos")
     report_cost()

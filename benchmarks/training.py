@@ -49,7 +49,7 @@ def largest_drift(path: Path, photos: Iterable[Path], threads: int) -> float:
     model = load_model(path)
     locator = Locator(model.locator, threads=threads)
     graph, eager = (open_backend(model, name, threads=threads) for name in ("onnxruntime", "torch"))
-    loaded = Loader(threads=threads).crop(list(photos), model.manifest.geometry, locator=locator)
+    loaded = Loader(threads=threads, locator=locator).crop(list(photos), model.manifest.geometry)
     crops = (tablet.crop[None] for photo in loaded for tablet in photo.tablets)
     return max(float(abs(graph.run(crop).score - eager.run(crop).score)[0]) for crop in crops)
 

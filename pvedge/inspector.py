@@ -16,11 +16,11 @@ from pvedge.errors import PhotoError, PvedgeError
 from pvedge.imaging import Box, Photo, Source
 from pvedge.imaging.reading import source_name
 from pvedge.imaging.sources import Sources, each_source
-from pvedge.locating import Locator
 from pvedge.locating.appearance import appearance
 from pvedge.locating.crops import Roi, find_rois
-from pvedge.locating.options import PhotoOptions
-from pvedge.model import Model
+from pvedge.locating.options import PhotoOptions, on_rig
+from pvedge.locating.rig import locator_of
+from pvedge.model import Manifest, Model
 from pvedge.results.decision import Decision
 from pvedge.results.judging.baseline_range import operating_range_of
 from pvedge.results.judging.photo import photo_decision
@@ -62,7 +62,7 @@ class Inspector:
         self._predictor = Predictor(
             model, backend, threads, measuring=self._rules.operating_range is not None
         )
-        self._locator = Locator(model.locator, threads=threads)
+        self._locator = locator_of(model, threads)
         self._threads = threads
         self._closed = False
 
@@ -77,6 +77,7 @@ class Inspector:
         *,
         cropped: bool = False,
         region: Box | None = None,
+        area: Box | None = None,
         expect: int | None = None,
         bit_depth: int | None = None,
     ) -> Result:
@@ -86,6 +87,7 @@ class Inspector:
             source: A path, encoded bytes, a PIL image, an RGB array or a `Frame`.
             cropped: The photo is one tablet already.
             region: The box (x0, y0, x1, y1) that holds the one tablet.
+            area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
             expect: The number of tablets. Any other count is at best a `retake`.
             bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
 
@@ -93,20 +95,21 @@ class Inspector:
             The photo's verdict, and each tablet's.
 
         Raises:
-            PvedgeError: The options are wrong, the backend fails, or the inspector is closed.
+            PvedgeError: The options are wrong or conflict with the model's rig, the backend fails, or the
+                inspector is closed.
 
         Example:
             >>> result = inspector.inspect("tray.jpg", expect=12)
             >>> print(result.verdict, result.cause, result.reason)
         """
-        return self.inspect_with(source, PhotoOptions(cropped, region, bit_depth), expect)
+        return self.inspect_with(source, PhotoOptions(cropped, region, bit_depth, area), expect)
 
     def inspect_with(self, source: Source, options: PhotoOptions, expect: int | None = None) -> Result:
         """Inspect one photo, with its options as one object.
 
         Args:
             source: As for `inspect`.
-            options: The `cropped`, `region` and `bit_depth` of `inspect`.
+            options: The `cropped`, `region`, `area` and `bit_depth` of `inspect`.
             expect: As for `inspect`.
 
         Returns:
@@ -117,6 +120,7 @@ class Inspector:
         """
         if self._closed:
             raise PvedgeError("this Inspector is closed: open a new one")
+        options = on_rig(options, self.manifest.rig)
         started = time.perf_counter()
         with stage_times(*_STAGES) as stages_ms, sharing_cores(), core_limit(self._threads):
             try:
@@ -148,6 +152,7 @@ class Inspector:
         *,
         cropped: bool = False,
         region: Box | None = None,
+        area: Box | None = None,
         expect: int | None = None,
         bit_depth: int | None = None,
     ) -> Iterator[Result]:
@@ -157,6 +162,7 @@ class Inspector:
             sources: Photos or folders, in any iterable, endless ones too.
             cropped: Each photo is one tablet already.
             region: The box (x0, y0, x1, y1) that holds the one tablet.
+            area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
             expect: The number of tablets. Any other count is at best a `retake`.
             bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
 
@@ -170,7 +176,7 @@ class Inspector:
             >>> for result in inspector.inspect_many("photos"):
             ...     print(result.source, result.verdict)
         """
-        options = PhotoOptions(cropped, region, bit_depth)
+        options = PhotoOptions(cropped, region, bit_depth, area)
         inspect = partial(self.inspect_with, options=options, expect=expect)
         return ordered_map(inspect, each_source(sources), self._threads)
 
@@ -210,6 +216,7 @@ class Inspector:
         manifest, roi, probabilities = self.manifest, scored.inputs.roi, None
         if scored.probabilities is not None and math.isfinite(scored.score):
             probabilities = dict(zip(manifest.labels, scored.probabilities.tolist(), strict=True))
+        length_mm, width_mm = _millimetres(roi, manifest)
         return Tablet(
             box=roi.box,
             score=_if_finite(scored.score),
@@ -220,7 +227,17 @@ class Inspector:
             outline=roi.detection.outline if roi.detection else None,
             appearance=appearance(roi, scored.inputs.crop, manifest.limits),
             anomaly_score=_if_finite(scored.anomaly_score),
+            length_mm=length_mm,
+            width_mm=width_mm,
         )
+
+
+def _millimetres(roi: Roi, manifest: Manifest) -> tuple[float | None, float | None]:
+    """The length and the width. An object that is cut or unclear has none."""
+    rig, found = manifest.rig, roi.detection
+    if rig is None or found is None or found.cut or found.confidence < manifest.limits.min_confidence:
+        return None, None
+    return rig.millimetres(found.length_px), rig.millimetres(min(found.window.width, found.window.height))
 
 
 def _if_finite(score: float | None) -> float | None:

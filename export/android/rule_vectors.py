@@ -55,11 +55,12 @@ RANGE = OperatingRange(
     size_tolerance=LEAST_SIZE_TOLERANCE,
     origin="a reference vector",
 )
+RIG_USUAL = {"length_px": Bounds(120, 190), "rig_brightness": Bounds(0.35, 0.5)}
 LABELS = ("normal", "defective", "chip", "stain")
 
 _GOOD = {
     name: (bounds.low + (bounds.high or 3 * bounds.low)) / 2
-    for name, bounds in (RANGE.usual | RANGE.bounds).items()
+    for name, bounds in (RIG_USUAL | RANGE.usual | RANGE.bounds).items()
 } | {"chroma": 20.0}
 _OTHER_TABLE = {"table_brightness": 0.5}
 _SCORES = 0.1, 0.5, 0.9
@@ -87,6 +88,7 @@ def _models(base: Model) -> Iterator[Model]:
     taught = model((), RANGE, None)
     yield taught
     yield amended(taught, operating_range=changed(RANGE, usual={}, colour=False, size_tolerance=0.3))
+    yield amended(taught, operating_range=changed(RANGE, usual=RANGE.usual | RIG_USUAL))
     yield amended(taught, operating_range=None)
     yield model(LABELS, RANGE, DETECTOR)
     yield model(LABELS[:2], None, None)
@@ -175,9 +177,18 @@ class _Tablets:
             (_EPSILON, -_EPSILON), (4, 5)
         ):  # Two groups, each of which agrees with itself.
             yield row(*[130] * 4, *[130 * math.exp(_GROUP_JUMP * limits.size_tolerance + epsilon)] * count)
-        for fault in ({"cut": True}, {"fragment": 1}):
+        for fault in ({"cut": True}, {"fragment": 1}, {"overlap": 1}):
             yield [*row(130), self._tablet(detection=replace(_oval(200), **fault))]
         yield [*row(130), self._tablet(detection=_oval(200), elongation=3)]
+        # A wrong format is the frame's, and a tablet of the product's colour rules it out.
+        formats: tuple[dict[str, Any], ...] = (
+            {},
+            {"chroma": 0.0},
+            {"red": _GOOD["blue"], "blue": _GOOD["red"]},
+        )
+        objects = _oval(), replace(_oval(), confidence=0), replace(_oval(), fragment=1)
+        kinds = [self._tablet(detection=each, **colour) for each, colour in product(objects, formats)]
+        yield from ([one, replace(other)] for one, other in product(kinds, repeat=2))
         for count in range(2, 12):
             places = [(rng.choice((90, 125, 130, 180)), *rng.sample(range(999), 2)) for _ in range(count)]
             yield [self._tablet(rng.choice(_SCORES), detection=_oval(*place)) for place in places]
@@ -217,11 +228,14 @@ class _Tablets:
         edges = {
             "confidence": limits.min_confidence,
             "fragment": limits.max_fragment,
+            "overlap": limits.max_overlap,
             "sharpness": limits.min_sharpness,
             "brightness": limits.min_brightness,
             "blown_out": limits.max_blown_out,
         }
         yield replace(good, cut=True)
+        yield replace(good, cut=True, overlap=1)
+        yield replace(good, overlap=1, window=Window(200, 150, limits.min_length_px / 2, 1))
         yield _with(good, cut=True, **dict.fromkeys(edges, math.nan))
         for measure, edge in edges.items():
             yield from (_with(good, **{measure: value}) for value in _around(edge))
@@ -289,7 +303,7 @@ def _measures_at_the_bounds() -> Iterator[dict[str, Any]]:
         "elongation": Bounds(usual.low / _OTHER_SHAPE, usual.high * _OTHER_SHAPE),
         "chroma": Bounds(_LEAST_CHROMA_LEVELS),
     }
-    for name, bounds in (*RANGE.bounds.items(), *RANGE.usual.items(), *others.items()):
+    for name, bounds in (*RANGE.bounds.items(), *RANGE.usual.items(), *RIG_USUAL.items(), *others.items()):
         yield from ({name: value} for value in _ends(bounds))
         if name.startswith("table_"):  # The table matters only beside a tablet that looks odd.
             yield from ({name: value, "shade": 1} for value in _ends(bounds))

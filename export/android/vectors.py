@@ -18,6 +18,7 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 import pvedge
+from export.android.locator_vectors import locator_vectors
 from export.android.rule_vectors import rule_vectors
 from export.android.vector_folder import Vector, VectorFolder
 from pvedge.deploy.candidates import amended
@@ -25,6 +26,7 @@ from pvedge.imaging import Photo, Window, find_photos, open_photo
 from pvedge.locating import Locator
 from pvedge.locating.crops import Roi, find_rois
 from pvedge.locating.options import PhotoOptions
+from pvedge.locating.rig import locator_of
 from pvedge.model import Geometry, Model, Thresholds, load_model
 from pvedge.model.baseline import Baseline
 from pvedge.results.judging.baseline_range import _MOST_VARIETY, operating_range_of
@@ -39,20 +41,29 @@ FRAMINGS = (
 )
 
 
-def write_vectors(models: Sequence[Path], photos: Sequence[Path], output: Path) -> None:
+def write_vectors(
+    models: Sequence[Path],
+    photos: Sequence[Path],
+    output: Path,
+    rig_models: Sequence[Path] = (),
+    rig_photos: Sequence[Path] = (),
+) -> None:
+    """`rig_models` were made on the fixed rig that `rig_photos` show, and are run on those alone."""
     output.mkdir(parents=True, exist_ok=True)
     folder = VectorFolder(output)
-    # Copied as they are, since saving a model would bring it to the newest format.
-    loaded = {folder.copy(path): load_model(path, weights=False) for path in models}
+    loaded = dict(_model_file(path, folder) for path in models)
     first, copies = next(iter(loaded.values())), list(map(folder.copy, photos))
     runs = [_run(name, copies, folder) for name in loaded]
+    rig_copies = list(map(folder.copy, rig_photos))
     photo = open_photo(photos[0])
     roi = find_rois(photo, Locator(first.locator), PhotoOptions())[0]
     vectors = {
         "runs": runs,
+        "rigs": [_run(folder.copy(path), rig_copies, folder) for path in rig_models],
         "thresholds": [
             edge for run in runs for edge in _threshold_vectors(loaded[run["model"]], run, folder)
         ],
+        "locating": locator_vectors(next(iter(loaded)), copies, folder),
         "rules": list(rule_vectors(first, folder)),
         "ranges": [case for name, model in loaded.items() for case in _range_vectors(name, model, folder)],
         "framings": {"photo": copies[0], "cases": list(_framings(photo, roi, folder))},
@@ -61,10 +72,16 @@ def write_vectors(models: Sequence[Path], photos: Sequence[Path], output: Path) 
     folder.write(vectors)
 
 
+def _model_file(path: Path, folder: VectorFolder) -> tuple[str, Model]:
+    """The file as it is, unless it had to be migrated: a port reads only the current format."""
+    model = load_model(path, weights=False)
+    return folder.model(model) if model.manifest.migration else folder.copy(path), model
+
+
 def _run(name: str, photos: Sequence[str], folder: VectorFolder) -> Vector:
     """The results of one of the folder's models for some of its photos, with what the graphs were given."""
     model = load_model(folder.root / name, weights=False)
-    locator, predictor = Locator(model.locator), Predictor(model, "onnxruntime", None, measuring=True)
+    locator, predictor = locator_of(model, None), Predictor(model, "onnxruntime", None, measuring=True)
 
     def tablets(path: Path, result: pvedge.Result) -> Iterator[Vector]:
         photo = open_photo(path)
@@ -151,16 +168,27 @@ def _sampling(folder: VectorFolder) -> Vector:
         }
         names = {method: folder.picture(pixels) for method, pixels in pictures.items()}
         cases.append({"window": astuple(window), "box": box, "size": size, **names})
-    return {"photo": folder.picture(noise), "cases": cases}
+    # An overview is as wide or as high as its box where that is small or narrow.
+    box = 11, 7, 311, 207
+    unscaled = [
+        {"box": box, "size": size, "overview": folder.picture(photo.overview(size, box))}
+        for size in ((300, 200), (300, 192), (288, 200), (300, 32), (64, 200))
+    ]
+    return {"photo": folder.picture(noise), "cases": cases, "unscaled": unscaled}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", metavar="MODEL", type=Path, nargs="+")
     parser.add_argument("--photos", type=Path, required=True, help="the first must show a tablet")
+    parser.add_argument(
+        "--rig", metavar="MODEL", type=Path, action="append", default=[], help="of a fixed rig"
+    )
+    parser.add_argument("--rig-photos", type=Path, action="append", default=[], help="from that rig")
     parser.add_argument("-o", "--output", type=Path, required=True)
     arguments = parser.parse_args()
-    write_vectors(arguments.models, list(find_photos([arguments.photos])), arguments.output)
+    photos, rig_photos = (list(find_photos(each)) for each in ([arguments.photos], arguments.rig_photos))
+    write_vectors(arguments.models, photos, arguments.output, arguments.rig, rig_photos)
 
 
 if __name__ == "__main__":

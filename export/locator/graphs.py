@@ -1,5 +1,6 @@
-"""Save the trained networks as graphs: python -m export.locator.graphs DATA SCENERY CHECKPOINT FOLDER"""
+"""Build the graphs: python -m export.locator.graphs DATA LABELS SCENERY SEGMENTER OUTLINER FOLDER"""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -7,45 +8,56 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from export.locator import finder_graph, outliner_graph, saving
-from export.locator.batches import MinedScene, batch, finder_sample, outliner_sample
-from export.locator.networks import Finder, Outliner, as_batch, finder_input, outliner_input
+from export.locator import fitting, outliner_graph, saving, segmenter_graph, selector_graph
+from export.locator.networks import Outliner, Refiner, Segmenter, as_batch, outliner_input, segmenter_input
+from export.locator.overviews import overview
+from export.locator.patches import MinedScene, patch
 from export.locator.scenes import SceneGenerator
 
 _SCENES = 200
-_SAMPLES = 600
+_OVERVIEWS = 160
+_PATCHES = 600
 
 
-def calibration(data: Path, scenery: Path) -> tuple[Tensor, Tensor]:
-    """Pictures and patches like those of training."""
+def calibration(data: Path, labels: Path, scenery: Path) -> tuple[Tensor, Tensor]:
+    """Overviews and patches like those of training."""
     rng = np.random.default_rng(0)
-    generator = SceneGenerator(data, scenery, rng)
-    pool = [MinedScene.of(generator.example(), np.zeros((0, 4))) for _ in range(_SCENES)]
-    pictures = [each.pixels for each in batch(finder_sample, _SAMPLES, pool, rng)]
-    patches = [each.pixels for each in batch(outliner_sample, _SAMPLES, pool, rng)]
-    return as_batch(pictures), as_batch(patches)
+    generator = SceneGenerator(data, labels, scenery, rng)
+    scenes = [generator.scene() for _ in range(_SCENES)]
+    overviews = fitting.batch(partial(overview, size=(256, 256), rng=rng), _OVERVIEWS, scenes, rng)
+    patches = fitting.batch(partial(patch, rng=rng), _PATCHES, [MinedScene(each, []) for each in scenes], rng)
+    return as_batch([each.pixels for each in overviews]), as_batch([each.pixels for each in patches])
 
 
-def graphs(finder: Finder, outliner: Outliner, pictures: Tensor, patches: Tensor) -> dict[str, bytes]:
-    functions = finder_graph.functions(finder, finder_input(pictures))
-    function = outliner_graph.function(outliner, outliner_input(patches))
+def graphs(
+    segmenter: Segmenter, outliner: Outliner, refiner: Refiner, overviews: Tensor, patches: Tensor
+) -> dict[str, bytes]:
+    cores = segmenter_graph.function(segmenter, segmenter_input(overviews))
+    outlining = (
+        outliner_graph.function(outliner, outliner_input(patches)),
+        outliner_graph.refiner_function(refiner),
+    )
     return {
-        "finder": saving.build(finder_graph.finder, ["answer"], *functions),
-        "outliner": saving.build(outliner_graph.outliner, ["answer"], function),
+        "segmenter": saving.build(segmenter_graph.segmenter, ["proposals", "zoom"], cores),
+        "outliner": saving.build(outliner_graph.outliner, ["outlined"], *outlining),
+        "selector": saving.build(selector_graph.selector, ["detections"]),
     }
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.argument("labels", type=click.Path(exists=True, path_type=Path))
 @click.argument("scenery", type=click.Path(exists=True, path_type=Path))
-@click.argument("checkpoint", type=click.Path(exists=True, path_type=Path))
+@click.argument(
+    "checkpoints", metavar="SEGMENTER OUTLINER", nargs=2, type=click.Path(exists=True, path_type=Path)
+)
 @click.argument("folder", type=click.Path(exists=True, path_type=Path))
-def main(data: Path, scenery: Path, checkpoint: Path, folder: Path) -> None:
+def main(data: Path, labels: Path, scenery: Path, checkpoints: tuple[Path, Path], folder: Path) -> None:
     torch.set_grad_enabled(False)
-    finder, outliner = Finder(), Outliner()
-    both = nn.ModuleDict({"finder": finder, "outliner": outliner}).eval().requires_grad_(False)
-    both.load_state_dict(torch.load(checkpoint))
-    for name, graph in graphs(finder, outliner, *calibration(data, scenery)).items():
+    segmenter, outliner, refiner = Segmenter(), Outliner(), Refiner()
+    fitting.load(segmenter, checkpoints[0])
+    fitting.load(nn.ModuleList([outliner, refiner]), checkpoints[1])
+    for name, graph in graphs(segmenter, outliner, refiner, *calibration(data, labels, scenery)).items():
         saving.save(graph, folder / f"{name}.onnx")
 
 

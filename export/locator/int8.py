@@ -1,4 +1,4 @@
-"""Post-training INT8 quantisation of the two networks, which runs them about three times as fast.
+"""Post-training INT8 quantisation of the segmenter and the outliner, which makes them three times as fast.
 
 Weights have 7 bits, so that no processor's sums saturate: x86 without VNNI adds pairs of products in 16 bits.
 Every convolution is then the same integer arithmetic on x86 and on ARM.
@@ -86,11 +86,12 @@ class GraphBuilder:
             *(weights, scales, np.int8(0)),
             *(np.float32(scale), np.uint8(zero)),
             (conv.bias / (scales * tensor.scale)).round().int(),
-            kernel_shape=conv.kernel_size,
-            strides=conv.stride,
-            pads=2 * conv.padding,
+            **_geometry(conv),
         )
         return QuantisedTensor(name, scale, zero, values)
+
+    def float_convolve(self, floats: str, conv: nn.Conv2d) -> str:
+        return self.node("Conv", floats, conv.weight, conv.bias, **_geometry(conv))
 
     def add(self, one: QuantisedTensor, other: QuantisedTensor, *, relu: bool = False) -> QuantisedTensor:
         """ONNX Runtime fuses these four nodes into one integer operation."""
@@ -141,7 +142,9 @@ def quantise_weights(conv: nn.Conv2d, inputs: Tensor) -> tuple[Tensor, Tensor]:
     moments = torch.zeros(weights.shape[1], weights.shape[1], dtype=torch.float64)
     assert not isinstance(conv.padding, str)
     for batch in torch.split(inputs, 64):
-        taps = functional.unfold(batch, conv.kernel_size, 1, conv.padding, conv.stride).mT.flatten(0, 1)
+        taps = functional.unfold(
+            batch, conv.kernel_size, conv.dilation, conv.padding, conv.stride
+        ).mT.flatten(0, 1)
         moments += taps.T @ taps
     moments += 0.01 * moments.diag().mean() * torch.eye(len(moments))
     spread = torch.linalg.cholesky(moments.inverse(), upper=True)
@@ -149,6 +152,15 @@ def quantise_weights(conv: nn.Conv2d, inputs: Tensor) -> tuple[Tensor, Tensor]:
         error = weights[:, at] - weights[:, at].round().clamp(-_WEIGHT_LEVELS, _WEIGHT_LEVELS)
         weights -= error[:, None] * (row / row[at])
     return weights.round().to(torch.int8).view(conv.weight.shape), scales.float()
+
+
+def _geometry(conv: nn.Conv2d) -> dict[str, Any]:
+    return {
+        "kernel_shape": conv.kernel_size,
+        "strides": conv.stride,
+        "pads": 2 * conv.padding,
+        "dilations": conv.dilation,
+    }
 
 
 def _tensor(value: Any) -> onnx.TensorProto:

@@ -6,10 +6,8 @@ from onnxscript import script
 
 from export.locator.sizes import PATCH_PX, RAYS
 
-_SAME = np.eye(RAYS, dtype=np.float32)
-_EVERY_OTHER = _SAME[:, ::2]
-_TANGENTS = (np.roll(_SAME, 2, axis=0) - np.roll(_SAME, -2, axis=0))[:, ::2]
-_QUARTER_TURN = np.array([[0, 1], [-1, 0]], np.float32)
+_AHEAD, _BEHIND = np.roll(np.arange(RAYS), -2), np.roll(np.arange(RAYS), 2)
+_QUARTER_TURN = np.array([[0, -1], [1, 0]], np.float32)
 _TURNS = np.arange(16) * np.pi / 8
 _DIRECTIONS = np.array([np.cos(_TURNS), np.sin(_TURNS)], np.float32)
 # From a point and its normal to the places of nine pixels across the edge, as GridSample counts them.
@@ -18,7 +16,14 @@ _FOCUS = 12.0  # An edge turned 20 degrees from a direction counts half for it.
 _GRID_SHAPE = [0, 0, -1, 2]
 
 # A streak is 3.5 deviations long. At this value no sharp training or validation photo seems streaked.
-_EDGE_DEVIATIONS = 3.3
+_EDGE_DEVIATIONS = 3.15
+
+
+@script(default_opset=op)
+def normals_of(outline):
+    """The outward unit normals of N x RAYS x 2 clockwise points."""
+    along = op.Gather(outline, _AHEAD, axis=1) - op.Gather(outline, _BEHIND, axis=1)
+    return op.LpNormalization(along @ _QUARTER_TURN, axis=2)
 
 
 @script(default_opset=op)
@@ -33,12 +38,12 @@ def _edges(rgb, points, normals):
 
 @script(default_opset=op)
 def motion_blur_px(rgb, outline):
-    """The deviation of the blur that one direction has over the sharpest. `outline` is N x 2 x RAYS.
+    """The deviation of the blur that one direction has over the sharpest. `outline` is N x RAYS x 2.
 
     A streak widens the edge on two opposite sides of a tablet, a shadow on one, and a rounded rim on all.
     """
-    normals = op.LpNormalization(op.Transpose(outline @ _TANGENTS, perm=[0, 2, 1]) @ _QUARTER_TURN, axis=2)
-    contrast, step = _edges(rgb, op.Transpose(outline @ _EVERY_OTHER, perm=[0, 2, 1]), normals)
+    normals = normals_of(outline)[:, ::2]
+    contrast, step = _edges(rgb, outline[:, ::2], normals)
     facing = op.Exp(_FOCUS * (normals @ _DIRECTIONS - 1))
     one_side, other_side = op.Split(
         op.Flatten(contrast @ facing / (step @ facing + 1e-3)), axis=1, num_outputs=2

@@ -1,275 +1,242 @@
-"""Synthetic training scenes with their ground truth: tablets arranged on a background, then augmented."""
+"""Training scenes with their labels: real photos, and objects composed on real or drawn surfaces."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from export.locator import backgrounds, nlm
+from export.locator import backgrounds, nlm, objects, polygons
+from export.locator.arranging import arrange
 from export.locator.augmentation import random_blur, random_exposure, random_light
-from export.locator.backgrounds import SIDE_PX, Background
+from export.locator.backgrounds import FRAME, SIDE_PX, Background
+from export.locator.real import Label, LabelledPhoto, labelled_photos, scenery_photos
 from pvedge import synthetic
-from pvedge.imaging import Box, find_photos, open_photo, read_image
-from pvedge.synthetic import DrawnTablet, Light, Placement, Product, Scene, Sprite
-from pvedge.synthetic.fields import Bytes, Colour, Field, Rng, grid, random_colour, to_bytes
+from pvedge.imaging import read_image
+from pvedge.synthetic import Light, Placement, Scene, Sprite
+from pvedge.synthetic.fields import Bytes, Field, Rng, random_colour, to_bytes
 
-UNKNOWN = 128
-_BEYOND_FRAME = 0.1  # Of a tablet's size: how far past the frame's edge its mask is labelled.
-
-
-@dataclass(frozen=True, eq=False)
-class GroundTruth:
-    """The centre and size of a tablet's part inside the frame, and its mask, which starts at `origin`."""
-
-    x: float
-    y: float
-    size: float
-    spread: Field
-    """Covariance of the mask."""
-    mask: Image.Image
-    origin: tuple[float, float]
-    fragment: bool = False
-    box_only: bool = False
-    """A real pill, whose mask is `UNKNOWN` between its middle and its box."""
-    ignore: bool = False
-    """Left out of the loss: training on a barely visible tablet would cause false positives."""
+_SET_WEIGHTS = {
+    "tabletop-pills": 5,
+    "phone-pills": 8,
+    "beans": 1.5,
+    "coins": 2,
+    "screws": 1.5,
+    "pens": 1.5,
+    "scenery": 4,
+}
+_TOUCHING, _OVERLAPPING = 0.04, 0.16  # The shares of an object's area that another covers.
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingScene:
-    image: Image.Image
-    targets: list[GroundTruth]
+    pixels: Bytes
+    labels: list[Label]
+    """Later ones lie on top."""
     blur_px: float
+    has_tray: bool = False
 
 
 class SceneGenerator:
     """Holds the training split's cut-outs and photos, and makes scenes of them."""
 
-    def __init__(self, data: Path, scenery: Path, rng: Rng) -> None:
+    def __init__(self, data: Path, labels: Path, scenery: Path, rng: Rng) -> None:
         self._rng = rng
         clean = {path: faces for path in nlm.pictures(data, "train") if (faces := nlm.cut_out(path))}
         self._pictures, self._faces = list(clean), list(clean.values())
-        # Most of these photos show one pill; the crowded ones teach more, so they come up more often.
-        phone = backgrounds.phone_pills(data, "train")
-        self._phone = [(photo, boxes) for photo, boxes in phone for _ in range(1 + min(len(boxes) // 3, 4))]
-        self._scenery = [open_photo(path) for path in find_photos([scenery])]
+        self._sets = labelled_photos(data, labels) | {"scenery": scenery_photos(scenery)}
 
-    def example(self) -> TrainingScene:
+    def scene(self) -> TrainingScene:
         rng = self._rng
-        if rng.random() < 0.04:
+        choice = rng.random()
+        if choice < 0.03:
             return self._reference_picture()
-        products = [self._product() for _ in range(1 if rng.random() < 0.45 else 4)]
-        background = self._background(products[0][0])
-        length_px, light = 22 * 12 ** rng.random() ** 1.6, random_light(rng)
+        if choice < 0.3:
+            background = backgrounds.real_background(self._photo(), rng)
+            return _exposed(Scene(background.image, ()), background.labels, 30, rng)
+        return self._composed()
+
+    def _composed(self) -> TrainingScene:
+        rng = self._rng
+        products = [self._product() for _ in range(1 if rng.random() < 0.55 else 4)]
+        length_px, light = 22 * 18 ** rng.random() ** 1.25, random_light(rng)
+        machine_vision, has_tray = rng.random() < 0.12, length_px < 75 and rng.random() < 0.35
+        has_tray &= not machine_vision
+        length_px *= 0.5 if has_tray and rng.random() < 0.5 else 1
+        if machine_vision:
+            lit, level = objects.machine_vision_light(rng)
+            products = [list(map(lit, faces)) for faces in products]
+            background, light = backgrounds.plain_background(level, rng), replace(light, shadow=0, tilt=0)
+        else:
+            background = self._background(has_tray)
+            if rng.random() < (0.55 if has_tray else 0.22):
+                products[0], light = _camouflaged(products[0], background, light, rng)
         squash = 1 - 0.3 * light.tilt * rng.random()
-        placed = [] if rng.random() < background.empty_share else arrange(products, length_px, squash, rng)
-        placed = [each for each in placed if not _overlaps(each, background.boxes)]
-        if placed and not len(background.boxes):
-            _maybe_draw_dish(background.image, placed, rng)
-        scene = synthetic.compose(background.image, placed, rng, light)
-        frame = (0, 0, SIDE_PX, SIDE_PX)
-        if scene.tablets and length_px > 60 and rng.random() < 0.4:
-            frame = _hand_crop(scene.tablets[0], rng)
-        return _augment(
-            scene, frame, background.boxes, min(length_px, 30) if len(background.boxes) else length_px, rng
-        )
+        placed = arrange(products, length_px, squash, rng) if has_tray or rng.random() > 0.04 else []
+        if length_px > 45 and rng.random() < 0.4:
+            placed = self._with_strays(placed, length_px)
+        placed = [each for each in placed if _fits(each, background)]
+        if has_tray and not placed:
+            return self._composed()
+        surface = background.image
+        if light.shadow and rng.random() < 0.3:
+            surface = _second_shadows(surface, placed, light, rng)
+        scene = synthetic.compose(surface, placed, rng, light)
+        blurred_px = min(length_px, 30) if background.labels else length_px
+        example = _exposed(scene, background.labels, blurred_px, rng, mono=machine_vision)
+        example = _with_lost_rows(example, rng) if rng.random() < 0.13 else example
+        return replace(example, has_tray=has_tray)
+
+    def _with_strays(self, placed: list[Placement], length_px: float) -> list[Placement]:
+        """Small and thin things beside the others, which are easily taken for marks on the surface."""
+        rng, screws = self._rng, [each for photo in self._sets["screws"] for each in photo.sprites]
+        for _ in range(rng.integers(1, 5)):
+            kind = rng.integers(3)
+            if kind == 0:
+                sprite = screws[rng.integers(len(screws))]
+            else:
+                sprite = objects.drawn_thing(rng, thin=True) if kind == 1 else self._product()[0]
+            stray_px = max(length_px * 0.16 * 4 ** rng.random(), 20)
+            stray = Placement(sprite, stray_px, rng.uniform(0, 360), *rng.uniform(0, SIDE_PX, 2))
+            hulls = (polygons.hull_of(each.hull) for each in placed)
+            if not any(len(polygons.intersection(polygons.hull_of(stray.hull), each)) for each in hulls):
+                placed = [*placed, stray]
+        return placed
 
     def _reference_picture(self) -> TrainingScene:
         """As the library published it: two faces close together, beside rulers with small numbers."""
         rgb = read_image(self._pictures[self._rng.integers(len(self._pictures))])
-        scene = synthetic.compose(
-            Image.fromarray(rgb), nlm.in_place(rgb), self._rng, Light(shadow=0, relief=0)
-        )
-        return _augment(scene, (0, 0, *scene.image.size), np.empty((0, 4)), 100, self._rng)
+        faces = synthetic.compose(Image.fromarray(rgb), nlm.in_place(rgb), self._rng, Light()).tablets
+        example = _exposed(Scene(Image.fromarray(rgb), faces), [], 100, self._rng)
+        return replace(example, labels=[replace(each, exact=False) for each in example.labels])
+
+    def _photo(self) -> LabelledPhoto:
+        names = list(self._sets)
+        weights = np.array([_SET_WEIGHTS[name] for name in names])
+        photos = self._sets[names[self._rng.choice(len(names), p=weights / weights.sum())]]
+        return photos[self._rng.integers(len(photos))]
 
     def _product(self) -> list[Sprite]:
-        rng = self._rng
-        if rng.random() < 0.25:
-            product = Product.random(rng)
-            return [synthetic.draw_tablet(product, rng, 128, back=rng.random() < 0.4)]
-        # The reference pictures are dim: their white tablets are about level 170.
-        gain = rng.uniform(0.95, 1.5) * rng.normal(1, 0.025, 3)
-        order = rng.permutation(3) if rng.random() < 0.25 else np.arange(3)
-        gloss, flat = rng.random() ** 2, rng.random() < 0.06
-        faces = []
-        for face in self._faces[rng.integers(len(self._faces))]:
-            rgb = face.rgba[..., order]
-            rgb = np.broadcast_to(rgb.mean(axis=(0, 1)), rgb.shape) if flat else rgb
-            rgba = np.dstack([to_bytes(rgb * gain.astype(np.float32)), face.rgba[..., 3]])
-            faces.append(Sprite(rgba, gloss=gloss, thickness=0.4))
-        return faces
-
-    def _background(self, tablet: Sprite) -> Background:
+        """The faces of one kind of object."""
         rng = self._rng
         choice = rng.random()
-        if choice < 0.22:
-            return backgrounds.phone_background(*self._phone[rng.integers(len(self._phone))], rng)
-        if choice < 0.26:
-            return backgrounds.mottled_background(rng)
-        if choice < 0.46:
-            return backgrounds.scenery_background(self._scenery[rng.integers(len(self._scenery))], rng)
-        return backgrounds.drawn_background(rng, _similar_colour(tablet, rng) if choice < 0.6 else None)
+        if choice < 0.25:
+            faces = [objects.drawn_tablet(rng)]
+        elif choice < 0.45:
+            faces = [objects.drawn_thing(rng)]
+        elif choice < 0.67 and (sprites := self._photo().sprites):
+            faces = [sprites[rng.integers(len(sprites))]]
+        else:
+            faces = objects.reference_tablet(self._faces[rng.integers(len(self._faces))], rng)
+        if rng.random() < 0.55:
+            faces = objects.two_toned(faces, rng)
+        return [objects.speckled(face, rng) for face in faces] if rng.random() < 0.1 else faces
+
+    def _background(self, has_tray: bool) -> Background:
+        rng = self._rng
+        if rng.random() < (0.5 if has_tray else 0.3):
+            background = backgrounds.real_background(self._photo(), rng)
+        else:
+            background = backgrounds.bench(rng) if has_tray else backgrounds.drawn_background(rng)
+        return backgrounds.with_tray(background, rng, None) if has_tray else background
 
 
-def _augment(scene: Scene, frame: Box, real_boxes: Field, tablet_px: float, rng: Rng) -> TrainingScene:
-    image, blur_px = random_blur(scene.image, tablet_px, rng)
-    image = random_exposure(image.crop(frame), rng)
-    pixels = np.asarray(image)
-    targets = [_drawn_target(each, frame, pixels, blur_px) for each in scene.tablets]
-    targets += [_box_target(box, frame) for box in real_boxes]
-    return TrainingScene(image, [each for each in targets if each], blur_px)
+def _camouflaged(
+    faces: list[Sprite], background: Background, light: Light, rng: Rng
+) -> tuple[list[Sprite], Light]:
+    """White on white: only shading and a faint shadow show the object."""
+    middle = np.asarray(background.image)[SIDE_PX // 3 : -SIDE_PX // 3 : 8, SIDE_PX // 3 : -SIDE_PX // 3 : 8]
+    colour = np.median(middle, axis=(0, 1)) * rng.uniform(0.88, 1.15) * rng.normal(1, 0.025, 3)
+    light = replace(light, shadow=rng.uniform(0.12, 0.5), relief=rng.uniform(0.03, 0.25))
+    return [objects.tinted(face, colour.clip(0, 245)) for face in faces], light
 
 
-def _similar_colour(tablet: Sprite, rng: Rng) -> Colour:
-    """A colour for white on white."""
-    half = tablet.rgba[
-        :, : tablet.rgba.shape[1] // 2
-    ]  # So that it matches one end of a two-coloured capsule.
-    body = np.median(half[half[..., 3] > 200][::7, :3], axis=0)
-    red, green, blue = to_bytes(body * rng.uniform(0.82, 1.15) + rng.normal(0, 12 * rng.random(), 3)).tolist()
-    return red, green, blue
+def _fits(placement: Placement, background: Background) -> bool:
+    hull = polygons.hull_of(placement.hull)
+    if background.floor is not FRAME and polygons.area(
+        polygons.intersection(hull, background.floor)
+    ) < 0.98 * polygons.area(hull):
+        return False
+    return not any(len(polygons.intersection(hull, each.hull)) for each in background.labels)
 
 
-def _overlaps(placement: Placement, boxes: Field) -> bool:
-    hull = placement.hull
-    return bool(((hull.max(axis=0) > boxes[:, :2]) & (hull.min(axis=0) < boxes[:, 2:])).all(axis=1).any())
+def _second_shadows(surface: Image.Image, placed: list[Placement], light: Light, rng: Rng) -> Image.Image:
+    """Those of other lamps."""
+    pixels: Field = np.asarray(surface, np.float32)
+    for _ in range(rng.integers(1, 3)):
+        shade, offset = np.zeros(pixels.shape[:2], np.uint8), rng.normal(0, 0.13, 2)
+        for each in placed:
+            polygons.fill(shade, polygons.hull_of(each.hull + offset * each.length_px), 255)
+        soft = cv2.blur(shade, (int(rng.integers(2, 9)),) * 2)
+        pixels = pixels * (1 - soft * np.float32(light.shadow * rng.uniform(0.1, 0.5) / 255))[..., None]
+    return Image.fromarray(to_bytes(pixels))
 
 
-def _maybe_draw_dish(image: Image.Image, placed: list[Placement], rng: Rng) -> None:
-    """Sometimes a dish under some of the tablets, which is round but is no tablet."""
-    if rng.random() > 0.15:
-        return
-    centre = np.array([placed[0].x, placed[0].y]) + rng.normal(0, 0.3 * placed[0].length_px, 2)
-    radius = placed[0].length_px * rng.uniform(1.3, 4)
-    colour = np.array(random_colour(rng, (0, rng.random()), (0.3, 1)))
-    for share, shade in ((1.04, 0.5), (1, 1), (rng.uniform(0.85, 0.95), 0.75), (0.8, 0.9)):
-        ImageDraw.Draw(image).circle(
-            centre.tolist(), radius * share, tuple(to_bytes(colour * shade).tolist())
-        )
-
-
-def _hand_crop(tablet: DrawnTablet, rng: Rng) -> Box:
-    """A box that a person might draw around one tablet, even a little too tight."""
-    box = np.array(tablet.box)
-    margins = (box[2:] - box[:2]).max() * (0.25 * rng.random() ** 2 + rng.uniform(-0.035, 0.03, 4))
-    x0, y0, x1, y1 = np.clip(box + margins * (-1, -1, 1, 1), 0, SIDE_PX).astype(int).tolist()
-    return (x0, y0, x1, y1) if min(x1 - x0, y1 - y0) > 16 else (0, 0, SIDE_PX, SIDE_PX)
-
-
-def _drawn_target(tablet: DrawnTablet, frame: Box, pixels: Bytes, blur_px: float) -> GroundTruth | None:
-    height, width = tablet.mask.shape
-    origin = (tablet.origin[0] - frame[0], tablet.origin[1] - frame[1])
-    x, y = np.arange(width) + origin[0] + 0.5, np.arange(height)[:, None] + origin[1] + 0.5
-    outside = np.maximum(np.maximum(-x, x - frame[2] + frame[0]), np.maximum(-y, y - frame[3] + frame[1]))
-    solid = tablet.mask > 127
-    points = np.argwhere(solid & (outside < 0))[:, ::-1] + np.array(origin) + 0.5
-    seen = len(points) / max(solid.sum(), 1)
-    if len(points) < 6 or seen < 0.15:
-        return None
-    points = points[:: 1 + len(points) // 1500]
-    centre = points.mean(axis=0)
-    size = 2 * float(np.linalg.norm(points - centre, axis=1).max()) + 0.5
-    mask = Image.fromarray(tablet.mask * (outside < _BEYOND_FRAME * size))
-    ignore = (
-        seen < 0.3 or size < 10 * blur_px or _edge_contrast(tablet.placement.hull - frame[:2], pixels) < 6
-    )
-    return GroundTruth(
-        centre[0], centre[1], size, np.cov(points.T), mask, origin, tablet.fragment, ignore=ignore
-    )
+def _exposed(
+    scene: Scene, real: list[Label], length_px: float, rng: Rng, *, mono: bool = False
+) -> TrainingScene:
+    image, blur_px = random_blur(scene.image, length_px, rng)
+    pixels = np.asarray(random_exposure(image, rng, mono=mono))
+    labels = list(real)
+    for each in scene.tablets:
+        if (hull := polygons.trace(each.mask)) is not None:
+            hull = hull + np.array(each.origin, np.float32)
+            faint = np.ptp(hull, axis=0).max() < 6 * blur_px or _edge_contrast(hull, pixels) < 4
+            labels.append(
+                Label(
+                    hull,
+                    math.nan if each.defect == objects.ODD_SHAPE else float(each.fragment),
+                    ignore=bool(faint),
+                )
+            )
+    return TrainingScene(pixels, _with_overlaps(labels), blur_px)
 
 
 def _edge_contrast(hull: Field, pixels: Bytes) -> float:
-    """The step in levels that at least half of the edge shows."""
+    """The step in levels that at least a third of the edge shows."""
     centre = hull.mean(axis=0)
     rings = centre + np.array([0.8, 0.95, 1.06, 1.2])[:, None, None] * (hull - centre)
     x, y = np.clip(rings, 0, np.array(pixels.shape[1::-1]) - 1).astype(int).T
-    return float(np.median(np.ptp(pixels[y, x], axis=1).max(axis=1)))
+    return float(np.quantile(np.ptp(pixels[y, x], axis=1).max(axis=1), 0.67))
 
 
-def _box_target(box: Field, frame: Box) -> GroundTruth | None:
-    box = box - frame[:2] * 2
-    seen = np.clip(box, 0, [frame[2] - frame[0], frame[3] - frame[1]] * 2)
-    sides = seen[2:] - seen[:2]
-    if sides.prod() < 0.25 * (box[2:] - box[:2]).prod():
-        return None
-    x, y = grid((round(sides[0]) + 2, round(sides[1]) + 2))
-    mask = np.where(np.hypot(x, y) < 0.17 * sides.min(), 255, UNKNOWN).astype(np.uint8)
-    centre, spread = seen[:2] + sides / 2, np.diag(np.square(sides / 4.6))
-    origin = (seen[0] - 1, seen[1] - 1)
-    return GroundTruth(
-        centre[0], centre[1], 0.92 * sides.max(), spread, Image.fromarray(mask), origin, box_only=True
-    )
-
-
-def arrange(products: list[list[Sprite]], length_px: float, squash: float, rng: Rng) -> list[Placement]:
-    """Loose, in heaps, or side by side. Each product is a list of its faces."""
-    count = max(1, round(min(45, 0.9 * (SIDE_PX / length_px) ** 2) * rng.random() ** 1.3))
-    broken = rng.choice([0, 0.2, 0.55])
-    if rng.random() < 0.22:
-        longest = max(products, key=lambda faces: faces[0].length_px / len(faces[0].rgba))
-        return _in_rows(longest, length_px, count + 1, broken / 3, rng)
-    lengths = length_px * np.exp(np.r_[0, rng.normal(0, 0.28, 3)])
-    turn, turn_spread = rng.uniform(0, 360), rng.choice([6, 180, 180])
-    loose = []
-    for index in rng.integers(len(products), size=count):
-        sprite = _random_damage(
-            products[index][rng.integers(len(products[index]))], broken, lengths[index], rng
-        )
-        loose.append(Placement(sprite, lengths[index], rng.normal(turn, turn_spread), squash=squash))
-    overhang = length_px * rng.choice([0, 0, 0.1, 0.6])
-    area = (-overhang, -overhang, SIDE_PX + overhang, SIDE_PX + overhang)
-    gap_px = length_px * rng.choice([0, 0.04, -0.03, -0.12], p=[0.5, 0.2, 0.2, 0.1])
-    placed = synthetic.scatter(loose, area, rng, touching=rng.choice([0, 0.5, 1]), gap_px=gap_px)
-    return [piece for each in placed for piece in _maybe_snap(each, broken / 3, rng)]
-
-
-def _in_rows(faces: list[Sprite], length_px: float, count: int, broken: float, rng: Rng) -> list[Placement]:
-    """Flank to flank, as capsules settle in a tray or lie in a blister."""
-    turn_deg = rng.uniform(0, 360) if rng.random() < 0.7 else 90.0 * rng.integers(4)
-    matrix = Placement(faces[0], length_px, turn_deg).matrix
-    pitch = np.array(faces[0].rgba.shape[1::-1]) * (0.97 + 0.4 * rng.random(2) ** 2)
-    rows, slip = min(count, int(rng.integers(2, 9))), rng.choice([0.02, 0.2])
-    cells = np.stack(np.divmod(np.arange(count), rows), axis=1).astype(float)
-    cells[:, 0] += rng.normal(0, slip, rows)[np.arange(count) % rows]
-    centres = ((cells - cells.mean(axis=0)) * pitch) @ matrix.T + rng.uniform(0.4, 0.6, 2) * SIDE_PX
+def _with_overlaps(labels: list[Label]) -> list[Label]:
+    boxes = np.array([[*each.hull.min(axis=0), *each.hull.max(axis=0)] for each in labels]).reshape(-1, 4)
+    near = (boxes[:, None, :2] < boxes[:, 2:]).all(axis=2)
+    shared, covered = np.zeros(len(labels)), np.zeros(len(labels))
+    for lower, upper in np.argwhere(np.triu(near & near.T, 1)):
+        common = polygons.area(polygons.intersection(labels[lower].hull, labels[upper].hull))
+        shares = [common / polygons.area(labels[at].hull) for at in (lower, upper)]
+        shared[[lower, upper]] = np.maximum(shared[[lower, upper]], shares)
+        covered[lower] += shares[0]
     return [
-        Placement(
-            _random_damage(faces[rng.integers(len(faces))], broken, length_px, rng),
-            length_px,
-            rng.normal(turn_deg, 1.5) + 180 * rng.integers(2),
-            x,
-            y,
+        replace(
+            label,
+            overlap=0 if share < _TOUCHING else 1 if share > _OVERLAPPING and label.exact else math.nan,
+            ignore=bool(label.ignore or hidden > 0.8),
         )
-        for x, y in centres.tolist()
+        for label, share, hidden in zip(labels, shared, covered, strict=True)
     ]
 
 
-def _random_damage(sprite: Sprite, broken: float, length_px: float, rng: Rng) -> Sprite:
-    if rng.random() < broken:
-        if rng.random() < 0.4 and length_px > 32:
-            return synthetic.crumb(sprite, rng, rng.uniform(0.25, 0.8))
-        piece = synthetic.split(sprite, rng, rng.uniform(-0.25, 0.2) * rng.integers(2))[0]
-        return _quarter(piece, rng) if rng.random() < 0.2 else piece
-    if rng.random() < 0.18:
-        return synthetic.damage(
-            sprite, str(rng.choice(["chip", *synthetic.DEFECTS])), rng, rng.uniform(0.6, 1.6)
-        )
-    return sprite
-
-
-def _quarter(half: Sprite, rng: Rng) -> Sprite:
-    turned = replace(half, rgba=np.ascontiguousarray(half.rgba.swapaxes(0, 1)))
-    return synthetic.split(turned, rng)[0]
-
-
-def _maybe_snap(placement: Placement, chance: float, rng: Rng) -> list[Placement]:
-    """Sometimes, the two pieces of a tablet that broke where it lay."""
-    if placement.sprite.defect or rng.random() >= chance:
-        return [placement]
-    x, y = placement.matrix[:, 0] * placement.sprite.length_px * rng.uniform(0.03, 0.1)
-    pieces = synthetic.split(placement.sprite, rng, rng.uniform(-0.15, 0.15))
-    return [
-        replace(placement, sprite=piece, x=placement.x + side * x, y=placement.y + side * y)
-        for side, piece in zip((-1, 1), pieces, strict=True)
-    ]
+def _with_lost_rows(scene: TrainingScene, rng: Rng) -> TrainingScene:
+    """A flat band, as a camera leaves for rows that it lost. What it cuts is a fragment."""
+    lowest = max((each.hull[:, 1] for each in scene.labels), key=np.mean, default=np.array([0, SIDE_PX]))
+    top = int(np.clip(lowest.min() + rng.uniform(0.12, 0.9) * np.ptp(lowest), 0.3 * SIDE_PX, SIDE_PX - 8))
+    bottom = SIDE_PX if rng.random() < 0.6 else min(SIDE_PX, top + int(rng.integers(10, 120)))
+    pixels = scene.pixels.copy()
+    pixels[top:bottom] = ((0, 0, 0), (128, 128, 128), random_colour(rng, (0, 1), (0, 1)))[rng.integers(3)]
+    far = 3 * SIDE_PX
+    sides = [polygons.rectangle(-far, -far, far, top)]
+    sides += [polygons.rectangle(-far, bottom, far, far)] if bottom < SIDE_PX else []
+    labels = []
+    for label in scene.labels:
+        for side in sides:
+            hull = polygons.intersection(label.hull, side)
+            share = polygons.area(hull) / polygons.area(label.hull)
+            if polygons.area(hull) > 4:
+                fragment = label.fragment if share > 0.98 else 1 if share < 0.85 else math.nan
+                labels.append(replace(label, hull=hull, fragment=fragment))
+    return replace(scene, pixels=pixels, labels=labels)

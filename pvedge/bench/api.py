@@ -34,6 +34,7 @@ def benchmark(
     photos: StrPath | None = None,
     cropped: bool = False,
     region: Box | None = None,
+    area: Box | None = None,
     rate_hz: float | None = None,
     deadline_ms: float | None = None,
     warmup: int = WARMUP,
@@ -55,6 +56,7 @@ def benchmark(
         photos: A photo or folder to inspect, timed stage by stage.
         cropped: With `photos`: each is one tablet already, so none is located.
         region: With `photos`: the box `(x0, y0, x1, y1)` that holds one tablet in each.
+        area: With `photos`: search only this box `(x0, y0, x1, y1)` of each.
         rate_hz: With `photos`: submit them at this fixed rate, and include the time spent queueing.
         deadline_ms: With `rate_hz`: count the results that take longer. By default, one period.
         warmup: Untimed passes before the timed ones.
@@ -74,13 +76,14 @@ def benchmark(
         >>> result = pvedge.benchmark("aspirin.pvedge", ["onnxruntime"], runs=100)
         >>> print(result.timings[0].latency.median_ms, result.timings[0].fps)
     """
-    protocol, options = TimingOptions(warmup, runs, threads, progress), PhotoOptions(cropped, region)
+    protocol = TimingOptions(warmup, runs, threads, progress)
+    options = PhotoOptions(cropped, region, area=area)
     if model and arch:
         raise PvedgeError("give a model or --arch, not both")
     if not batches or not all(1 <= batch <= MAX_BATCH for batch in batches):
         raise PvedgeError(f"give batches of 1 to {MAX_BATCH} crops")
-    if photos is None and (rate_hz is not None or not options.locates):
-        raise PvedgeError("--rate, --cropped and --region are about photos: give --photos too")
+    if photos is None and (rate_hz is not None or options != PhotoOptions()):
+        raise PvedgeError("--rate, --cropped, --region and --area are about photos: give --photos too")
     if photos is not None and tuple(batches) != (1,):
         raise PvedgeError("--batch is for the forward pass alone: leave out --photos")
     if rate_hz is None and deadline_ms is not None:

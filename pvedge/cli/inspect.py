@@ -82,23 +82,28 @@ def tally(counts: Counter[Verdict]) -> str:
 
 
 def result_rows(result: "Result | Record") -> list[str]:
-    """A line for the photo, and one for each of a tray's tablets that is not normal."""
+    """A line for the photo, and one for each of a tray's tablets that is not normal, or is measured."""
     tablets: Sequence[Tablet | LoggedTablet] = result.tablets
     top = max((tablet.score for tablet in tablets if tablet.score is not None), default=None)
-    rows = [_row(coloured(result.verdict, 9), top, str(len(tablets)), printable(result.source), result)]
+    where = printable(result.source) + (_size(tablets[0]) if len(tablets) == 1 else "")
+    rows = [_row(coloured(result.verdict, 9), top, str(len(tablets)), where, result)]
     if len(tablets) > 1:
         rows += [
             _row(
                 coloured(tablet.verdict, 9),
                 tablet.score,
                 "",
-                f"  #{number} at {list(tablet.box)}",
+                f"  #{number} at {list(tablet.box)}{_size(tablet)}",
                 tablet,
             )
             for number, tablet in enumerate(tablets, 1)
-            if tablet.verdict != "normal"
+            if tablet.verdict != "normal" or tablet.length_mm is not None
         ]
     return rows
+
+
+def _size(tablet: "Tablet | LoggedTablet") -> str:
+    return "" if tablet.length_mm is None else f"  {tablet.length_mm:.2f} x {tablet.width_mm:.2f} mm"
 
 
 def _row(

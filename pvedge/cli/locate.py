@@ -13,7 +13,7 @@ from pvedge._internal.progress import track
 from pvedge.cli import options
 from pvedge.cli.output import counted, note, print_json, printable, writing_to_file
 from pvedge.errors import PhotoError
-from pvedge.imaging import find_photos, open_photo
+from pvedge.imaging import Box, find_photos, open_photo
 from pvedge.locating import api
 from pvedge.results.annotation import picture_stems, save_picture
 
@@ -23,15 +23,21 @@ from pvedge.results.annotation import picture_stems, save_picture
 @click.option(
     "--crops", metavar="DIR", type=options.PATH, help="Write each tablet to DIR, at full resolution."
 )
+@options.area
 @options.bit_depth
 @options.threads
 @options.as_json
 def locate(
-    photos: tuple[Path, ...], crops: Path | None, bit_depth: int | None, threads: int | None, as_json: bool
+    photos: tuple[Path, ...],
+    crops: Path | None,
+    area: Box | None,
+    bit_depth: int | None,
+    threads: int | None,
+    as_json: bool,
 ) -> None:
     """Find the tablets in each photo. A PHOTO may be a folder.
 
-    Exits 1 if a photo cannot be read.
+    Exits 1 if a photo cannot be read, or is too small for the --area.
     """
     paths = find_photos(photos)
     if crops:
@@ -42,7 +48,7 @@ def locate(
     def locate_one(path: Path) -> api.Locations:
         try:
             photo = open_photo(path, bit_depth=bit_depth)
-            found = replace(api.locate(photo), source=str(path))
+            found = replace(api.locate(photo, area=area), source=str(path))
         except PhotoError as error:
             unreadable.append(path)
             return api.Locations(str(path), reason=str(error))
@@ -69,4 +75,4 @@ def _print(found: api.Locations) -> None:
     for number, tablet in enumerate((*found.tablets, *found.uncertain), 1):
         name = f"#{number}" if number <= len(found.tablets) else "?"
         place = f"{name:>5}  box {list(tablet.box)}  angle {tablet.window.angle_deg:.0f}"
-        click.echo("  ".join(filter(None, (place, api.remark(tablet)))))
+        click.echo("  ".join(filter(None, (place, api.remark(tablet, found.area)))))

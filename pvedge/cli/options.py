@@ -72,10 +72,23 @@ bit_depth = click.option(
     metavar="N",
     help="Bits that the camera fills in a 16-bit file, such as 12.",
 )
+area = click.option(
+    "--area",
+    metavar="X0,Y0,X1,Y1",
+    callback=_box,
+    help="Search only this box, to leave out a wall or a rail.",
+)
 framing = _together(
     click.option("--cropped", is_flag=True, help="Each photo is one tablet already."),
     click.option(
-        "--region", metavar="X0,Y0,X1,Y1", callback=_box, help="A fixed rig's box around the tablet."
+        "--region", metavar="X0,Y0,X1,Y1", callback=_box, help="A fixed box that holds the one tablet."
+    ),
+    area,
+)
+rig = _together(
+    click.option("--rig", is_flag=True, help="The camera and the background never change: learn them."),
+    click.option(
+        "--length-mm", type=float, metavar="MM", help="With --rig: a good tablet's length, to measure by."
     ),
 )
 class_names = _together(

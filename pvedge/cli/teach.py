@@ -22,6 +22,7 @@ from pvedge.imaging import find_photos
     help="Bad photos to check the threshold on.",
 )
 @options.framing
+@options.rig
 @options.bit_depth
 @options.threads
 def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **choices: Any) -> None:
@@ -39,7 +40,8 @@ def teach(good: tuple[Path, ...], output: Path, defective: tuple[Path, ...], **c
         note(f"Look at {name}: it stands apart from the others. If it is damaged, teach again without it.")
     if taught.two_colours:
         note("The tablets show two colours, and both will pass. If they are two products, teach again.")
-    records = (taught.manifest.thresholds, taught.teaching, taught.manifest.operating_range)
+    manifest = taught.manifest
+    records = (manifest.thresholds, taught.teaching, manifest.rig, manifest.operating_range, manifest.limits)
     print_facts([("model", str(output)), *(row for each in records if each for row in each.rows())])
     for name in taught.missed:
         note(

@@ -32,6 +32,7 @@ _arch = click.option(
 @click.option("--paper", is_flag=True, help="Pin the PharmaVision protocol: FP32, cropped, its own weights.")
 @click.option("--resume", is_flag=True, help="Continue a stopped run, and refuse if this one differs.")
 @options.framing
+@options.rig
 @options.bit_depth
 @options.class_names
 @click.option("--resplit", is_flag=True, help="Pool the dataset's splits and deal them afresh.")
@@ -55,7 +56,8 @@ def train(data: Path, arch: str, output: Path, **choices: Any) -> None:
     except KeyboardInterrupt:
         note("To continue, repeat the command with --resume.")
         raise
-    print_facts([("model", str(output)), *result.training.rows()])
+    records = (result.training, result.model.manifest.rig, result.model.manifest.limits)
+    print_facts([("model", str(output)), *(row for each in records if each for row in each.rows())])
     if (false_alarm := result.training.validation.false_alarm) and false_alarm.value > 0.5:
         note("Over half of the good photos are false alarms: add photos or epochs, or try another --arch.")
     if not result.passed:

@@ -10,10 +10,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 import numpy as np
 
 from pvedge._internal.parallel import core_limit, ordered_map
 from pvedge._internal.progress import track
+from pvedge._internal.spacing import evenly
 from pvedge.data.samples import Sample
 from pvedge.errors import PhotoError, Problem
 from pvedge.imaging import Photo, Pixels, Source
@@ -32,6 +34,8 @@ T = TypeVar("T")
 
 _PREVIEW_PHOTOS = 5
 _PREVIEW_PIXELS = 120_000_000
+_CONFIRMING_PHOTOS = 25
+_NEAR_THE_LIMIT = 0.5  # Times the highest chance of being a fragment that passes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +91,40 @@ class Loader:
     options: PhotoOptions = field(default_factory=PhotoOptions)
     threads: int | None = None
     progress: bool = False
+    locator: Locator | None = None
+    """By default, the package's."""
+    limits: Limits = field(default_factory=Limits)
+
+    def for_product(self, good: Sequence[Input]) -> "Loader":
+        """A loader with limits that suit the product in these good photos.
+
+        A halved tablet, or a product of an unusual shape, looks like a broken piece to the locator. For such
+        a product that check means nothing, and is left to the model.
+        """
+        locator = self.locator or Locator(threads=1)
+
+        def mostly_pieces(few: Sequence[Input]) -> bool:
+            photos = ordered_map(
+                lambda index: self._locate(few, index, locator).rois, range(len(few)), self.threads
+            )
+            return self.fragment_share(each for rois in photos for each in rois) > 0.5
+
+        # A few photos clear an ordinary product. It takes more to turn a check off.
+        if all(mostly_pieces(evenly(good, count)) for count in (_PREVIEW_PHOTOS, _CONFIRMING_PHOTOS)):
+            return self.without_fragment_check()
+        return self
+
+    def fragment_share(self, rois: Iterable[Roi]) -> float:
+        """The share of the well photographed objects that come near the fragment limit, or pass it."""
+        seen = [each.detection for each in rois if each.detection and not each.problem(self.limits)]
+        # By area, or the crumbs on a table would outvote its tablets.
+        areas = [each.window.width * each.window.height for each in seen]
+        near = [each.fragment > _NEAR_THE_LIMIT * self.limits.max_fragment for each in seen]
+        return float(np.average(near, weights=areas)) if seen else 0.0
+
+    def without_fragment_check(self) -> "Loader":
+        """A loader that takes nothing for a broken piece."""
+        return replace(self, limits=msgspec.structs.replace(self.limits, max_fragment=1.0))
 
     def decode(self, source: Input) -> Photo:
         """Decode one photo. Raises `PhotoError`."""
@@ -107,19 +145,17 @@ class Loader:
         geometry: Geometry,
         *,
         store: CropStore | None = None,
-        locator: Locator | None = None,
-        limits: Limits | None = None,
         measure: bool = False,
     ) -> Iterator[LoadedPhoto]:
-        """Each photo with its tablets. By default: the package's locator and limits, and crops in memory."""
-        cropper = _Cropper(geometry, store, limits or Limits(), Meter() if measure else None)
-        return self._crop(sources, locator or Locator(threads=1), cropper, {})
+        """Each photo with its tablets. By default, the crops stay in memory."""
+        cropper = _Cropper(geometry, store, self.limits, Meter() if measure else None)
+        return self._crop(sources, self.locator or Locator(threads=1), cropper, {})
 
     def crop_to_fit(
         self, sources: Sequence[Input], fit: Callable[[list[Roi]], Geometry]
     ) -> tuple[Geometry, Iterator[LoadedPhoto]]:
         """As `crop` with measures, in the geometry that `fit` gives for the whole tablets of a few photos."""
-        locator, limits = Locator(threads=1), Limits()
+        locator, limits = self.locator or Locator(threads=1), self.limits
         previews: dict[int, _Located] = {}
         whole: list[Roi] = []
         for index in np.random.default_rng(0).permutation(len(sources)).tolist():
@@ -223,7 +259,7 @@ class _Cropper:
             retake_reason=roi.retake_reason(self._limits),
             fragment=roi.is_fragment(self._limits),
             corner=(roi.box[0] / photo.width, roi.box[1] / photo.height),
-            measures=self._meter.measure(photo, roi.detection, pixels)
+            measures=self._meter.measure(photo, roi.detection, pixels, roi.light)
             if self._meter and roi.detection
             else {},
             store=self._store,

@@ -59,6 +59,7 @@ def export_model(
     data: StrPath | None = None,
     cropped: bool = False,
     region: Box | None = None,
+    area: Box | None = None,
     normal: Sequence[str] = (),
     defective: Sequence[str] = (),
     bit_depth: int | None = None,
@@ -80,6 +81,7 @@ def export_model(
         data: A dataset, or a folder of good photos, to calibrate and check on. Test photos are never used.
         cropped: Each photo is one tablet already, so none is located.
         region: The box `(x0, y0, x1, y1)` that holds one tablet in every photo.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         normal: Class names in `data` that mean a good tablet, where pvedge cannot tell.
         defective: Class names in `data` that mean a defective tablet.
         bit_depth: The bits that the camera fills in 16-bit pixels.
@@ -103,7 +105,7 @@ def export_model(
     """
     target_type, dataset_options = target_class(to), DatasetOptions(names(normal), names(defective))
     options = DeployOptions(
-        data, PhotoOptions(cropped, region, bit_depth), dataset_options, threads, progress, log
+        data, PhotoOptions(cropped, region, bit_depth, area), dataset_options, threads, progress, log
     )
     target_type.check_output(output, model, data)
     source = source_model(load_model(model, weights=target_type.needs_weights))

@@ -218,6 +218,7 @@ def optimize_model(
     runs: int = RUNS,
     cropped: bool = False,
     region: Box | None = None,
+    area: Box | None = None,
     normal: Sequence[str] = (),
     defective: Sequence[str] = (),
     bit_depth: int | None = None,
@@ -239,6 +240,7 @@ def optimize_model(
         runs: Timed passes of each variant.
         cropped: Each photo is one tablet already, so none is located.
         region: The box `(x0, y0, x1, y1)` that holds one tablet in every photo.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         normal: Class names in `data` that mean a good tablet, where pvedge cannot tell.
         defective: Class names in `data` that mean a defective tablet.
         bit_depth: The bits that the camera fills in 16-bit pixels.
@@ -262,7 +264,7 @@ def optimize_model(
     """
     dataset_options = DatasetOptions(names(normal), names(defective))
     options = DeployOptions(
-        data, PhotoOptions(cropped, region, bit_depth), dataset_options, threads, progress, log
+        data, PhotoOptions(cropped, region, bit_depth, area), dataset_options, threads, progress, log
     )
     if runs < 1:
         raise PvedgeError(f"cannot time {runs} runs: give 1 or more")

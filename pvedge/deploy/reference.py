@@ -20,8 +20,8 @@ from pvedge.errors import GateError
 from pvedge.imaging import Pixels
 from pvedge.imaging.fingerprint import find_copies
 from pvedge.imaging.store import crop_store
-from pvedge.locating import Locator
 from pvedge.locating.options import PhotoOptions
+from pvedge.locating.rig import locator_of
 from pvedge.model import Model
 
 MAX_CALIBRATION_TABLETS = 96
@@ -165,17 +165,13 @@ def _load_photos(
     model: Model, options: DeployOptions, backend: Backend, tablets: TabletSet
 ) -> list[ScoredPhoto]:
     assert options.data is not None
-    loader, manifest = Loader(options.photo_options, options.threads, options.progress), model.manifest
+    locator, manifest = locator_of(model, threads=1), model.manifest  # The photos are spread over the cores.
+    loader = Loader(options.photo_options, options.threads, options.progress, locator, manifest.limits)
     with open_for_calibration(options.data, options.dataset_options) as samples:
         if test_names := set_aside_by_training(samples, model.manifest.seen):
             options.note(f"Left out, as the test part that training set aside: {len(test_names):,} photos.")
             samples = [sample for sample in samples if sample.name not in test_names]
-        locator = Locator(model.locator, threads=1)  # The photos are spread over the cores instead.
-        loaded = list(
-            loader.crop(
-                samples, manifest.geometry, store=tablets.store, locator=locator, limits=manifest.limits
-            )
-        )
+        loaded = list(loader.crop(samples, manifest.geometry, store=tablets.store))
     pairs = zip(samples, loaded, strict=True)
     photos = list(ordered_map(lambda pair: ScoredPhoto.of(*pair, backend), pairs, options.threads))
     for names in describe_unusable(photos):

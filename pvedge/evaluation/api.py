@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from pvedge._internal.files import StrPath, check_writable
 from pvedge.data import DatasetOptions, open_dataset
@@ -16,7 +17,7 @@ from pvedge.evaluation.requirements import Requirement
 from pvedge.evaluation.results import Evaluation, Run
 from pvedge.evaluation.source import DatasetSplit, check_columns, choose_columns, names
 from pvedge.imaging import Box
-from pvedge.locating.options import PhotoOptions
+from pvedge.locating.options import PhotoOptions, on_rig
 
 
 def evaluate(
@@ -31,6 +32,7 @@ def evaluate(
     min_confidence: float = 0.0,
     cropped: bool = False,
     region: Box | None = None,
+    area: Box | None = None,
     normal: Sequence[str] = (),
     defective: Sequence[str] = (),
     backend: str = "auto",
@@ -51,6 +53,7 @@ def evaluate(
         min_confidence: In the results by class, a top probability under this is not classified.
         cropped: Each photo is one tablet already.
         region: A fixed box, (x0, y0, x1, y1), that holds one tablet.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         normal: Further folder names or labels that mean good tablets.
         defective: Further folder names or labels that mean defective tablets.
         backend: What runs the models; `pvedge info` lists the choices.
@@ -71,7 +74,7 @@ def evaluate(
         >>> print(evaluation.runs[0].metrics["escape"], evaluation.passed)
     """
     paths, options = listed(models, "model"), DatasetOptions(names(normal), names(defective))
-    loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
+    loader = Loader(PhotoOptions(cropped, region, bit_depth, area), threads, progress)
     check_confidence(confidence)
     requirements = tuple(Requirement.parse(text, confidence) for text in names(require))
     if not 0 <= min_confidence <= 1:
@@ -94,7 +97,7 @@ def evaluate(
                     manifest=inspector.manifest,
                     backend=inspector.backend,
                     data=part,
-                    loader=loader,
+                    loader=replace(loader, options=on_rig(loader.options, inspector.manifest.rig)),
                     observations=observations,
                     columns=columns,
                     class_mapping=ClassMapping.of(inspector.manifest, observations, min_confidence),

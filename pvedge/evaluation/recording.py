@@ -29,7 +29,10 @@ def record_evidence(runs: Sequence[Run]) -> None:
         records = model.manifest.evidence
         for new in (_evidence(run) for run in runs if run.model == path):
             records = (*(old for old in records if not new.repeats(old)), new)
-        manifest = msgspec.structs.replace(model.manifest, evidence=records)
+        if migration := model.manifest.migration:
+            earlier = tuple(old for old in migration.evidence if not any(map(old.repeats, records)))
+            migration = msgspec.structs.replace(migration, evidence=earlier)
+        manifest = msgspec.structs.replace(model.manifest, evidence=records, migration=migration)
         save_model(dataclasses.replace(model, manifest=manifest), path)
 
 
@@ -46,6 +49,7 @@ def _evidence(run: Run) -> Evidence:
         data_sha256=hashlib.sha256(ascii(photos).encode()).hexdigest(),
         cropped=run.loader.options.cropped,
         region=run.loader.options.region,
+        area=run.loader.options.area,
         backend=run.backend.name,
         device=run.backend.device,
         versions=library_versions() | {run.backend.name: run.backend.version},

@@ -107,6 +107,7 @@ def choose_threshold(
     split: str | None = None,
     cropped: bool = False,
     region: Box | None = None,
+    area: Box | None = None,
     normal: Sequence[str] = (),
     defective: Sequence[str] = (),
     backend: str = "auto",
@@ -129,6 +130,7 @@ def choose_threshold(
         split: "train", "val", "test" or "all". By default, "val".
         cropped: Each photo is one tablet already.
         region: A fixed box, (x0, y0, x1, y1), that holds one tablet.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         normal: Further folder names or labels that mean good tablets.
         defective: Further folder names or labels that mean defective tablets.
         backend: What runs the models; `pvedge info` lists the choices.
@@ -156,7 +158,7 @@ def choose_threshold(
     if review is not None and not 0 <= review <= 1:
         raise PvedgeError(f"the review band cannot start at {review}: give a score from 0 to 1")
     outputs = _outputs(paths, output, data)
-    loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
+    loader = Loader(PhotoOptions(cropped, region, bit_depth, area), threads, progress)
     with ExitStack() as stack:
         with open_inspectors(paths, backend, threads) as inspectors:
             part, samples = stack.enter_context(

@@ -6,11 +6,10 @@ The docs state this arithmetic for ports, and a test holds the two together.
 import math
 from dataclasses import dataclass
 
-import numpy as np
 from PIL import Image
 
 from pvedge.imaging.geometry import Box, Size, Window
-from pvedge.imaging.raster import BAND_PIXELS, Raster, as_image, as_pixels, block_mean
+from pvedge.imaging.raster import BAND_PIXELS, Raster, block_mean
 
 _BILINEAR = Image.Resampling.BILINEAR
 _NEAREST = Image.Resampling.NEAREST
@@ -131,8 +130,23 @@ def _blocks(raster: Raster, box: Box, block: int, fast: bool) -> Image.Image:
         )
     if (x0, y0, x1, y1) == box:
         return image
-    rows = as_pixels(image).take(np.arange(box[1], box[3]) - y0, axis=0, mode="clip")
-    return as_image(rows.take(np.arange(box[0], box[2]) - x0, axis=1, mode="clip"), image.mode)
+    padded = Image.new(image.mode, (box[2] - box[0], box[3] - box[1]), None)
+    for left, across, *columns in _stretches(box[0], box[2], x0, x1):
+        for top, down, *rows in _stretches(box[1], box[3], y0, y1):
+            part = image.resize((across, down), _NEAREST, (columns[0], rows[0], columns[1], rows[1]))
+            padded.paste(part, (left, top))
+    return padded
+
+
+def _stretches(start: int, stop: int, low: int, high: int) -> list[tuple[int, int, int, int]]:
+    """A range in parts before, within and after `low` to `high`: offset, size, and the items that fill it."""
+    count = high - low
+    parts = (
+        (start, min(low, stop), 0, 1),
+        (max(low, start), min(high, stop), 0, count),
+        (max(high, start), stop, count - 1, count),
+    )
+    return [(begin - start, end - begin, first, last) for begin, end, first, last in parts if end > begin]
 
 
 def _inside(start: int, stop: int, count: int) -> tuple[int, int]:

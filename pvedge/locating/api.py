@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from pvedge.imaging import Photo, Pixels, Source, open_photo
+from pvedge.imaging import Box, Photo, Pixels, Source
 from pvedge.imaging.reading import source_name
-from pvedge.locating.crops import NO_TABLET, Roi
-from pvedge.locating.detection import Detection, retake_reason
+from pvedge.locating.crops import NO_TABLET, Roi, find_rois
+from pvedge.locating.detection import Detection
 from pvedge.locating.locator import Locator
+from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry, Limits
 
 _LIMITS = Limits()
@@ -24,6 +25,7 @@ class Locations:
         tablets: The tablets and fragments, in reading order.
         uncertain: The detections with a confidence under 0.5, which may not be tablets.
         reason: Why `tablets` is empty; otherwise None.
+        area: The box that was searched; None for the whole photo.
 
     Example:
         >>> found = pvedge.locate("tray.jpg")
@@ -34,6 +36,7 @@ class Locations:
     tablets: tuple[Detection, ...] = ()
     uncertain: tuple[Detection, ...] = ()
     reason: str | None = None
+    area: Box | None = None
 
     def to_json(self) -> dict[str, Any]:
         """Convert to the object that `pvedge locate --json` prints.
@@ -45,11 +48,12 @@ class Locations:
         Example:
             >>> print(json.dumps(pvedge.locate("tray.jpg").to_json()))
         """
-        found = {
-            "tablets": list(map(_to_json, self.tablets)),
-            "uncertain": list(map(_to_json, self.uncertain)),
+        return {
+            "source": self.source,
+            "tablets": [_to_json(each, self.area) for each in self.tablets],
+            "uncertain": [_to_json(each, self.area) for each in self.uncertain],
+            "reason": self.reason,
         }
-        return vars(self) | found
 
 
 @cache
@@ -58,27 +62,31 @@ def embedded_locator() -> Locator:
     return Locator()
 
 
-def locate(source: Source, *, bit_depth: int | None = None) -> Locations:
+def locate(source: Source, *, area: Box | None = None, bit_depth: int | None = None) -> Locations:
     """Detect every tablet and fragment in a photo. This needs no model.
 
     Args:
         source: A path, a file's bytes, a PIL image, an RGB array or a `Frame`.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         bit_depth: How many bits of a 16-bit pixel the camera fills, such as 12.
 
     Returns:
         The `Locations`: each tablet's box, outline, angle and confidence, in reading order.
 
     Raises:
-        PvedgeError: The photo cannot be read, or more than 2,000 things in it look like tablets.
+        PvedgeError: The photo cannot be read, `area` leaves it, or it shows more than 2,000 objects.
 
     Example:
         >>> for tablet in pvedge.locate("tray.jpg").tablets:
         ...     print(tablet.box, tablet.confidence)
     """
-    found = embedded_locator().detect(open_photo(source, bit_depth=bit_depth))
+    options = PhotoOptions(bit_depth=bit_depth, area=area)
+    found = [
+        roi.detection for roi in find_rois(options.open(source), embedded_locator(), options) if roi.detection
+    ]
     tablets = tuple(each for each in found if each.confidence >= _LIMITS.min_confidence)
     uncertain = tuple(each for each in found if not each.confidence >= _LIMITS.min_confidence)
-    return Locations(source_name(source), tablets, uncertain, None if tablets else NO_TABLET)
+    return Locations(source_name(source), tablets, uncertain, None if tablets else NO_TABLET, options.area)
 
 
 def cut_out(photo: Photo, tablet: Detection) -> Pixels:
@@ -87,17 +95,21 @@ def cut_out(photo: Photo, tablet: Detection) -> Pixels:
     return photo.sample(window, (max(round(window.width), 1), max(round(window.height), 1)))
 
 
-def remark(tablet: Detection) -> str | None:
+def remark(tablet: Detection, area: Box | None = None) -> str | None:
     """What would keep this tablet from being `normal`, whatever its score."""
-    return retake_reason(tablet, _LIMITS) or ("fragment" if tablet.fragment > _LIMITS.max_fragment else None)
+    return _retake_reason(tablet, area) or ("fragment" if tablet.fragment > _LIMITS.max_fragment else None)
 
 
-def _to_json(tablet: Detection) -> dict[str, Any]:
+def _retake_reason(tablet: Detection, area: Box | None) -> str | None:
+    return Roi(tablet.box, tablet, declared=False, in_area=area is not None).retake_reason(_LIMITS)
+
+
+def _to_json(tablet: Detection, area: Box | None) -> dict[str, Any]:
     return {
         "box": list(tablet.box),
         "angle_deg": round(tablet.window.angle_deg, 1),
         "confidence": round(tablet.confidence, 3),
         "fragment": tablet.fragment > _LIMITS.max_fragment,
-        "reason": retake_reason(tablet, _LIMITS),
+        "reason": _retake_reason(tablet, area),
         "outline": tablet.outline.astype(float).round(1).tolist(),
     }

@@ -13,12 +13,14 @@ from pvedge.errors import Problem
 from pvedge.imaging import Box, Photo, Pixels, Window
 from pvedge.locating.detection import Detection, picture_problem
 from pvedge.locating.locator import Locator
-from pvedge.locating.options import PhotoOptions
+from pvedge.locating.options import PhotoOptions, on_rig
+from pvedge.locating.rig import RigLocator
 from pvedge.model import Geometry, Limits
 
 RIM_SHARE = 0.015
 """Of a fitted crop's width. The outline's error grows with the tablet's length."""
 NO_TABLET = "no tablet found: put it on a plain surface, in view and in focus"
+_CUT_BY_AREA = Problem("cut", "cut by the area's edge: bring the whole tablet into the area")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +30,17 @@ class Roi:
     box: Box
     detection: Detection | None
     declared: bool
+    in_area: bool = False
+    """Whether only an area of the photo, or a rig's region, was searched."""
+    light: float = 1.0
+    """On a fixed rig: how bright the background is, as a multiple of the taught one."""
 
     def problem(self, limits: Limits) -> Problem | None:
         """Why this picture of the tablet cannot be trusted; None if it can."""
-        return picture_problem(self.detection, limits) if self.detection else Problem("no_tablet", NO_TABLET)
+        if self.detection is None:
+            return Problem("no_tablet", NO_TABLET)
+        problem = picture_problem(self.detection, limits)
+        return _CUT_BY_AREA if self.in_area and problem and problem.cause == "cut" else problem
 
     def retake_reason(self, limits: Limits) -> str | None:
         """The reason of `problem`, or None."""
@@ -76,11 +85,19 @@ class Roi:
 
 
 def find_rois(photo: Photo, locator: Locator, options: PhotoOptions) -> list[Roi]:
-    """The tablets of `photo`, in reading order. A declared box always gives exactly one."""
+    """The tablets of `photo`, in reading order. A declared box gives exactly one, except on a rig."""
+    if isinstance(locator, RigLocator):
+        options = on_rig(options, locator.rig)
+        in_area = bool(options.area or options.region)
+        found, light = locator.survey(photo)
+        return [Roi(each.box, each, declared=False, in_area=in_area, light=light) for each in found]
     box = options.box(photo)
     if box is not None:
         return [Roi(box, locator.detect_one(photo, box), declared=True)]
-    return [Roi(detection.box, detection, declared=False) for detection in locator.detect(photo)]
+    area = options.searched(photo)
+    return [
+        Roi(each.box, each, declared=False, in_area=area is not None) for each in locator.detect(photo, area)
+    ]
 
 
 def upright_geometry(width: int, height: int, examples: Iterable[Roi] = ()) -> Geometry:

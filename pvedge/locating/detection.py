@@ -12,19 +12,20 @@ from pvedge.model import Limits
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """A tablet, a fragment, or something that may be one. Lengths are pixels of the upright photo.
+    """An object on the surface: a tablet, a fragment or anything else. Lengths are pixels of the photo.
 
     Attributes:
         box: The bounding box, as x0, y0, x1, y1.
         outline: N x 2 points, clockwise. It passes outside a chip, where the edge would have been.
         window: The oriented bounding box: `cx`, `cy`, `width` along the long axis, `height` and
             `angle_deg`, which is 0 for a round tablet.
-        confidence: The probability that this is a tablet or a piece of one.
+        confidence: The probability that this is an object, and not a mark or a shadow.
         fragment: The probability that it is a broken piece.
-        cut: Whether it runs past the photo's edge.
+        cut: Whether it runs past the edge of the photo, or of the area searched.
         sharpness: Its length divided by the sigma of the blur.
         brightness: The brightest level on or beside it, from 0 to 1.
         blown_out: The share of it that is pure white.
+        overlap: The probability that it lies on or under another object.
 
     Example:
         >>> tablet = pvedge.locate("tray.jpg").tablets[0]
@@ -40,6 +41,7 @@ class Detection:
     sharpness: float
     brightness: float
     blown_out: float
+    overlap: float = 0.0
 
     @property
     def length_px(self) -> float:
@@ -65,9 +67,10 @@ def picture_problem(detection: Detection, limits: Limits) -> Problem | None:
         (
             detection.confidence >= limits.min_confidence,
             "unexplained_object",
-            "this may be a tablet: if it is not, take it out of view",
+            "something unclear lies here: if it is not a tablet, take it out of view",
         ),
         (not detection.cut, "cut", "cut by the photo's edge: bring the whole tablet into view"),
+        (detection.overlap <= limits.max_overlap, "overlap", "it overlaps another: spread the tablets out"),
         (
             length_px >= limits.min_length_px,
             "scale",

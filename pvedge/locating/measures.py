@@ -35,8 +35,8 @@ class Meter:
         self._session = open_session(graph or embedded_measures_graph(), threads=1)
         self._names = [each.name for each in self._session.get_outputs()]
 
-    def measure(self, photo: Photo, tablet: Detection, crop: Pixels) -> Measures:
-        """`crop` shows the tablet with nothing blacked out."""
+    def measure(self, photo: Photo, tablet: Detection, crop: Pixels, light: float = 1.0) -> Measures:
+        """`crop` shows the tablet with nothing blacked out. `light` is that of its `Roi`."""
         window = tablet.window
         # Centred on a pixel, so that no resampling smooths the edges of compression blocks.
         middle = Window(math.floor(window.cx) + 0.5, math.floor(window.cy) + 0.5, PATCH_PX, PATCH_PX)
@@ -46,6 +46,7 @@ class Meter:
             "elongation": tablet.length_px / min(window.width, window.height),
             "sharpness": tablet.sharpness,
             "shade": measures["brightness"] / measures["table_brightness"],
+            "rig_brightness": measures["brightness"] / light,
         }
 
     def measure_pixels(self, crop: Pixels, patch: Pixels | None = None) -> Measures:

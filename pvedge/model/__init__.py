@@ -1,6 +1,7 @@
 """The `.pvedge` file: what a model holds, and how it is stored."""
 
 from pvedge.model.archive import load_model, save_model
+from pvedge.model.embedded import LOCATOR_GRAPHS, embedded_graphs
 from pvedge.model.manifest import (
     FORMAT_VERSION,
     PAPER_THRESHOLDS,
@@ -15,6 +16,7 @@ from pvedge.model.model import Model, SelfTest
 
 __all__ = [
     "FORMAT_VERSION",
+    "LOCATOR_GRAPHS",
     "PAPER_THRESHOLDS",
     "Geometry",
     "Limits",
@@ -23,6 +25,7 @@ __all__ = [
     "SeenImage",
     "SelfTest",
     "Thresholds",
+    "embedded_graphs",
     "library_versions",
     "load_model",
     "save_model",

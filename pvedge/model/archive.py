@@ -15,6 +15,7 @@ from pvedge._internal.files import StrPath, atomic_write
 from pvedge._internal.zips import BOUNDED_METHODS, DAMAGE, read_member, unpacked_bytes
 from pvedge.errors import ModelError, first_line
 from pvedge.model.manifest import FORMAT_VERSION, Geometry, Manifest
+from pvedge.model.migration import from_format_1
 from pvedge.model.model import DetectorGraph, Model, SelfTest
 
 MANIFEST = "manifest.json"
@@ -73,7 +74,10 @@ def save_model(model: Model, path: StrPath) -> None:
 
 
 def load_model(path: StrPath, *, weights: bool = True) -> Model:
-    """Read a model file and check every byte of it. `weights=False` checks the weights but drops them."""
+    """Read a model file and check every byte of it. `weights=False` checks the weights but drops them.
+
+    A model of format 1 is given the embedded locator. Its file stays as it is.
+    """
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
         raise ModelError(f"no model file at {path}: name a .pvedge file, as `pvedge teach` or `train` writes")
     try:
@@ -108,7 +112,7 @@ def _check_sizes(archive: zipfile.ZipFile, file_bytes: int) -> None:
 
 
 def _read(archive: zipfile.ZipFile, keep_weights: bool) -> Model:
-    text = _sealed_manifest(archive)
+    text, version = _sealed_manifest(archive)
     manifest = msgspec.json.decode(text, type=Manifest)
     contents = msgspec.json.decode(text, type=_Contents)
     _check_names(archive, contents)
@@ -127,7 +131,8 @@ def _read(archive: zipfile.ZipFile, keep_weights: bool) -> Model:
             members[DETECTOR_GRAPH], _self_test(crops, scores, manifest.detector.geometry)
         )
     weights = members.get(WEIGHTS) or None
-    return Model(manifest, members[GRAPH], locator, self_test, weights, members.get(MEASURES), detector)
+    model = Model(manifest, members[GRAPH], locator, self_test, weights, members.get(MEASURES), detector)
+    return from_format_1(model, text) if version == 1 else model
 
 
 def _self_test(crops: bytes, scores: tuple[float, ...], geometry: Geometry) -> SelfTest:
@@ -137,14 +142,15 @@ def _self_test(crops: bytes, scores: tuple[float, ...], geometry: Geometry) -> S
     return SelfTest(np.frombuffer(crops, np.uint8).reshape(shape), scores)
 
 
-def _sealed_manifest(archive: zipfile.ZipFile) -> bytes:
+def _sealed_manifest(archive: zipfile.ZipFile) -> tuple[bytes, int]:
+    """Its text and its format version."""
     text = read_member(archive, archive.getinfo(MANIFEST))
     version = msgspec.json.decode(text, type=_Version).format_version
     if version > FORMAT_VERSION:
         raise _NewerFormatError(version)
     if read_member(archive, archive.getinfo(SEAL)) != _sha256(text).encode():
         raise ValueError(f"{MANIFEST} has changed since it was written")
-    return text
+    return text, version
 
 
 def _check_names(archive: zipfile.ZipFile, contents: _Contents) -> None:

@@ -48,6 +48,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """Of the measured photos' hashes and labels, whatever their names and order."""
     cropped: bool
     region: tuple[int, int, int, int] | None
+    area: tuple[int, int, int, int] | None = None
     backend: str
     device: str
     versions: dict[str, str]
@@ -70,15 +71,16 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     def repeats(self, other: "Evidence") -> bool:
         """Whether both measure the same photos in the same way."""
-        same = ("data_sha256", "cropped", "region", "backend", "device")
+        same = ("data_sha256", "cropped", "region", "area", "backend", "device")
         return all(getattr(self, name) == getattr(other, name) for name in same)
 
-    def rows(self) -> Rows:
+    def rows(self, title: str = "evidence") -> Rows:
         """Names and texts, for a table."""
         bad, good = self.defective_photos, self.normal_photos
         photos = bad.total + good.total
         view = " (cropped)" if self.cropped else f" (region {self.region})" if self.region else ""
-        yield "evidence", f"{photos:,} unseen photos{view} of {self.data}; {self.backend} on {self.device}"
+        view += f" (area {self.area})" if self.area else ""
+        yield title, f"{photos:,} unseen photos{view} of {self.data}; {self.backend} on {self.device}"
         yield "  escapes", _rate(self.escape, bad.normal, bad, "defective")
         if self.escape_tablets and bad.total:
             yield "    by tablet", str(self.escape_tablets)
@@ -89,6 +91,32 @@ class Evidence(Struct, frozen=True, kw_only=True):
         yield "    recall", _paper(self.recall, "false negatives", self.false_negative_tablets)
         yield "    false rejects", _paper(self.false_rejects, "by tablet", self.rejected_tablets)
         yield "    AUROC", str(self.auroc or "not measured")
+
+
+class Migration(Struct, frozen=True, kw_only=True):
+    """The record of a model whose locator was replaced when its file, of an earlier format, was read."""
+
+    source_format: int
+    source_digest: str
+    """The digest that the model had in that format, by which logs and gates of the time name it."""
+    digest: str
+    """The `Model.digest` with the new locator. A model with any other cannot hold `evidence`."""
+    evidence: tuple[Evidence, ...] = ()
+    """Measured with the earlier locator, so it proves nothing about this model."""
+
+    def rows(self) -> Rows:
+        """Names and texts, for a table."""
+        source = f"format {self.source_format} (digest {self.source_digest[:12]})"
+        yield "locator", f"replaced: the model was made and tuned with that of {source}"
+
+    def evidence_rows(self) -> Rows:
+        """The earlier evidence, each record with its warning."""
+        warning = f"measured with the locator of format {self.source_format}"
+        for evidence in self.evidence:
+            heading, *figures = evidence.rows("earlier evidence")
+            yield heading
+            yield "  out of date", f"{warning}: measure again with `pvedge evaluate --record`"
+            yield from figures
 
 
 def _rate(figure: Figure | None, errors: int, tally: Tally, label: str) -> str:

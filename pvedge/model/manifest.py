@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from pvedge.model.baseline import Baseline
-from pvedge.model.evidence import Evidence
+from pvedge.model.evidence import Evidence, Migration
 from pvedge.model.operating_range import OperatingRange
 from pvedge.model.optimization import Optimization
+from pvedge.model.rig import Rig
 from pvedge.model.teaching import Teaching
 from pvedge.model.training import Network, Rows, Training
 
@@ -31,6 +32,12 @@ class Limits(Struct, frozen=True, kw_only=True):
     min_brightness: Share = 0.15
     max_blown_out: Share = 0.85
     max_fragment: Share = 0.4
+    max_overlap: Share = 0.5
+
+    def rows(self) -> Rows:
+        """Names and texts, for a table: only a check that is off."""
+        if self.max_fragment >= 1:
+            yield "fragment check", "off: the good tablets look like pieces, so only the score catches one"
 
 
 class Geometry(Struct, frozen=True, kw_only=True):
@@ -113,12 +120,14 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """None for an imported checkpoint, which comes without photos."""
     operating_range: OperatingRange | None = None
     detector: Detector | None = None
+    rig: Rig | None = None
     backend: str | None = None
     """The backend that `optimize` chose, which `auto` then takes."""
     recheck_margin: Annotated[float, Meta(ge=0)] | None = None
     """For `bf16`: a score this near the review band, in log-odds, is computed again in FP32."""
     optimization: Optimization | None = None
     evidence: tuple[Evidence, ...] = ()
+    migration: Migration | None = None
     seen: tuple[SeenImage, ...] = ()
 
     def __post_init__(self) -> None:

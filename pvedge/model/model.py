@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvedge.model.manifest import Manifest, Thresholds
+from pvedge.model.rig import RIG_GRAPHS
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +60,16 @@ class Model:
             raise ValueError("its detector is incomplete")
         if self.manifest.operating_range and not self.measures:
             raise ValueError("its operating range lacks the graph that measures it")
+        if self.manifest.rig and not set(RIG_GRAPHS) <= set(self.locator):
+            raise ValueError("its rig lacks the graphs that hold the background")
         # However a model is loaded or changed, it holds no evidence that was measured on another.
         current = tuple(each for each in self.manifest.evidence if each.digest == self.digest)
         if current != self.manifest.evidence:
             object.__setattr__(self, "manifest", msgspec.structs.replace(self.manifest, evidence=current))
+        migration = self.manifest.migration
+        if migration and migration.evidence and migration.digest != self.digest:
+            migration = msgspec.structs.replace(migration, evidence=())
+            object.__setattr__(self, "manifest", msgspec.structs.replace(self.manifest, migration=migration))
 
     @cached_property
     def digest(self) -> str:
@@ -98,6 +105,8 @@ class Model:
             yield graph, limits.bounds, limits.usual, limits.colour, limits.size_tolerance
         if (record := self.manifest.detector) and self.detector:
             yield hashlib.sha256(self.detector.graph).hexdigest(), record.geometry, record.threshold
+        if self.manifest.rig:
+            yield self.manifest.rig
 
     def _locator_graphs(self) -> list[bytes]:
         return [self.locator[name] for name in sorted(self.locator)]

@@ -41,7 +41,10 @@ class OperatingRange(Struct, frozen=True, kw_only=True):
 
     bounds: dict[str, Bounds]
     usual: dict[str, Bounds]
-    """How good tablets and their table look. It tells another tablet from another light."""
+    """How good tablets and their table look. It tells another tablet from another light.
+
+    On a fixed rig it also has `length_px` and `rig_brightness`, to which every tablet is held.
+    """
     colour: bool
     """Whether the model was made from colour pictures alone, and so cannot judge a mono one."""
     size_tolerance: Level
@@ -57,5 +60,7 @@ class OperatingRange(Struct, frozen=True, kw_only=True):
         for name, (title, unit) in _SHOWN.items():
             if name in self.bounds:
                 yield f"  {title}", f"{self.bounds[name]}{unit}"
+        if "length_px" in self.usual:
+            yield "  good tablets", f"{self.usual['length_px']} px long"
         if self.proven:
             yield "  withstood", ", ".join(self.proven)

@@ -78,21 +78,26 @@ def describe(model: StrPath | None = None) -> Description:
 
 def _manifest_rows(manifest: Manifest, limits: OperatingRange | None) -> Iterator[tuple[str, str]]:
     geometry = manifest.geometry
+    if manifest.migration:
+        yield from manifest.migration.rows()
     if manifest.labels:
         yield "labels", ", ".join(manifest.labels)
     yield "crop", f"{geometry.width} x {geometry.height} px; {_FRAMINGS[geometry.framing]}"
     records = (manifest.network, manifest.training, manifest.teaching, manifest.optimization)
-    for record in (manifest.thresholds, *records, manifest.baseline, manifest.detector, limits):
+    for record in (manifest.thresholds, *records, manifest.rig, manifest.baseline, manifest.detector, limits):
         if record:
             yield from record.rows()
+    yield from manifest.limits.rows()
     if manifest.kind == "trained" and not manifest.detector:
         yield "product check", "none: another product can come out normal"
     if not limits:
         yield "operating range", "none: a dim, soft or distant picture can come out normal"
     for evidence in manifest.evidence:
         yield from evidence.rows()
-    if manifest.evidence and limits and not manifest.operating_range:
-        yield "  note", "evidence that pvedge 0.1.0 recorded was measured without the operating range"
-    if not manifest.evidence:
+    if manifest.migration and manifest.migration.evidence:
+        yield from manifest.migration.evidence_rows()
+        if limits:
+            yield "  note", "evidence that pvedge 0.1.0 recorded was measured without the operating range"
+    elif not manifest.evidence:
         yield "evidence", "none: measure on unseen photos with `pvedge evaluate --record`"
     yield "made with", ", ".join(f"{name} {version}" for name, version in manifest.versions.items())

@@ -30,6 +30,8 @@ class Tablet:
         appearance: The brightness, sharpness and length that a station watches for drift.
         held: Whether it is stopped whatever its `score`, so that no threshold would let it pass.
         anomaly_score: From a classifier's good-only detector: how unlike the normal photos it is.
+        length_mm: On a rig that was taught with `length_mm`, unless the tablet is cut or unclear.
+        width_mm: Likewise.
     """
 
     box: Box
@@ -44,6 +46,8 @@ class Tablet:
     appearance: Appearance | None = field(default=None, repr=False, compare=False)
     held: bool = field(default=False, repr=False)
     anomaly_score: float | None = None
+    length_mm: float | None = None
+    width_mm: float | None = None
 
     @property
     def peak(self) -> tuple[float, float]:
@@ -62,6 +66,7 @@ class Tablet:
         fields: dict[str, Any] = {"box": list(self.box), "score": self.score, "verdict": self.verdict}
         fields |= {"cause": self.cause, "reason": self.reason}
         fields |= {} if self.anomaly_score is None else {"anomaly_score": self.anomaly_score}
+        fields |= {} if self.length_mm is None else {"length_mm": self.length_mm, "width_mm": self.width_mm}
         return fields | ({"probabilities": self.probabilities} if self.probabilities else {})
 
 

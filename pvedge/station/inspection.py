@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pvedge.errors import PhotoError, PictureCause, PvedgeError, first_line
 from pvedge.imaging.depth import check_bit_depth
 from pvedge.inspector import Inspector
-from pvedge.locating.options import PhotoOptions
+from pvedge.locating.options import PhotoOptions, on_rig
 from pvedge.results.result import Result
 from pvedge.station.parts import Content, Part, Unreadable
 from pvedge.station.pictures import picture_of
@@ -29,6 +29,7 @@ class PartInspector:
 
     def __post_init__(self) -> None:
         check_bit_depth(self.options.bit_depth)
+        on_rig(self.options, self.inspector.manifest.rig)  # A conflict would make every part a fault.
         if self.expect is not None and self.expect < 1:
             raise PvedgeError(f"cannot expect {self.expect} tablets: give 1 or more")
 

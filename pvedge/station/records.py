@@ -42,6 +42,8 @@ class LoggedTablet(msgspec.Struct, frozen=True, omit_defaults=True):
         reason: Why it is not normal, for people.
         probabilities: A classifier's probability of each class.
         cause: Why it is not normal, for programs.
+        length_mm: On a rig that was taught with `length_mm`, unless the tablet is cut or unclear.
+        width_mm: Likewise.
     """
 
     box: Box
@@ -50,11 +52,20 @@ class LoggedTablet(msgspec.Struct, frozen=True, omit_defaults=True):
     reason: str | None
     probabilities: dict[str, float] | None = None
     cause: Cause | None = None
+    length_mm: float | None = None
+    width_mm: float | None = None
 
     @classmethod
     def of(cls, tablet: Tablet) -> "LoggedTablet":
         return cls(
-            tablet.box, tablet.score, tablet.verdict, tablet.reason, tablet.probabilities, tablet.cause
+            tablet.box,
+            tablet.score,
+            tablet.verdict,
+            tablet.reason,
+            tablet.probabilities,
+            tablet.cause,
+            tablet.length_mm,
+            tablet.width_mm,
         )
 
     def to_json(self) -> dict[str, Any]:

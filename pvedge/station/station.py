@@ -51,6 +51,7 @@ class Station:
         keep_mb: Disk space for pictures of the parts that are not normal. 0 keeps none.
         cropped: Each photo is one tablet already.
         region: A fixed box, (x0, y0, x1, y1), that holds one tablet.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         expect: The number of tablets that each photo must hold.
         bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
         backend: What runs the model; `pvedge info` lists the choices.
@@ -86,6 +87,7 @@ class Station:
         keep_mb: float = KEEP_MB,
         cropped: bool = False,
         region: Box | None = None,
+        area: Box | None = None,
         expect: int | None = None,
         bit_depth: int | None = None,
         backend: str = "auto",
@@ -101,7 +103,7 @@ class Station:
         self._closed = False
         self._wake_publisher: Callable[[], None] | None = None
         self.hung = False
-        options = PhotoOptions(cropped, region, bit_depth)
+        options = PhotoOptions(cropped, region, bit_depth, area)
         broker = None
         if mqtt:
             from pvedge.station.mqtt import Broker, Publisher  # Only then is paho loaded.

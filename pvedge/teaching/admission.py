@@ -19,11 +19,11 @@ from pvedge.locating.neighbours import size_problems, size_tolerance
 from pvedge.teaching.batch import by_photo, detections
 from pvedge.teaching.cross_validation import FEWEST_INLIERS, FEWEST_TABLETS
 from pvedge.teaching.features import mean_colour
-from pvedge.teaching.operating_range import shortest_useful_px
+from pvedge.teaching.operating_range import far_on_a_rig, shortest_useful_px
 
 LeftOut = list[tuple[str, str]]
-_SHAPE_RATIO = 1.3  # Of length over width. A camera tilted by 30 degrees changes it by 1.15.
-_COLOUR_SHARE = 0.04  # Of a channel in the sum of all three: a white balance that is off by about 12%.
+SHAPE_RATIO = 1.3  # Of length over width. A camera tilted by 30 degrees changes it by 1.15.
+COLOUR_SHARE = 0.04  # Of a channel in the sum of all three: a white balance that is off by about 12%.
 _MINORITY = 1 / 3
 _DEVIATIONS = 4
 _STRAY_SHARE = 0.1
@@ -31,7 +31,7 @@ _STRAY_SHARE = 0.1
 _LEAST_OFFSETS = (0.18, 0.12, 0.1)
 
 
-def admit(photos: Sequence[LoadedPhoto]) -> tuple[list[LoadedTablet], LeftOut, bool]:
+def admit(photos: Sequence[LoadedPhoto], *, rig: bool = False) -> tuple[list[LoadedTablet], LeftOut, bool]:
     """The whole tablets of the product, what is left out and why, and whether they show two colours."""
     tablets, left_out = _usable(photos)
     check_count(len(tablets), FEWEST_TABLETS, left_out)
@@ -45,6 +45,10 @@ def admit(photos: Sequence[LoadedPhoto]) -> tuple[list[LoadedTablet], LeftOut, b
         )
     left_out += [(each.name, reason) for each, reason in consistency.outliers.items()]
     tablets = [each for each in tablets if each not in consistency.outliers]
+    if rig:
+        odd = odd_lengths(tablets)
+        left_out += [(each.name, reason) for each, reason in odd.items()]
+        tablets = [each for each in tablets if each not in odd]
     check_count(len(tablets), FEWEST_INLIERS, left_out)
     _refuse_too_small(tablets)
     return tablets, left_out, consistency.two_colours
@@ -102,13 +106,13 @@ def check_consistency(tablets: Sequence[LoadedTablet]) -> Consistency:
     if not tablets:
         return Consistency({}, mixed_shapes=False, two_colours=False)
     windows = [each.window for each in detections(tablets)]
-    shapes = _unusual(np.log([[each.width / each.height] for each in windows]), np.log(_SHAPE_RATIO))
+    shapes = _unusual(np.log([[each.width / each.height] for each in windows]), np.log(SHAPE_RATIO))
     means = np.array([mean_colour(each.crop) for each in tablets])
     shares = means / means.sum(axis=1, keepdims=True)
-    colours = _unusual(shares, _COLOUR_SHARE)
+    colours = _unusual(shares, COLOUR_SHARE)
     second = colours & ~shapes
     if second.any():
-        second[second] = ~_unusual(shares[second], _COLOUR_SHARE)
+        second[second] = ~_unusual(shares[second], COLOUR_SHARE)
     two_colours = bool(second.sum() >= _MINORITY * (~shapes).sum())
     if two_colours:
         colours &= ~second
@@ -131,6 +135,19 @@ def originals(photos: Sequence[LoadedPhoto]) -> dict[LoadedPhoto, LoadedPhoto]:
         if copies:
             firsts[each] = firsts[prints[min(copies)]]
     return {photo: firsts[photo.fingerprint] for photo in readable if firsts[photo.fingerprint] is not photo}
+
+
+def odd_lengths(tablets: Sequence[LoadedTablet]) -> dict[LoadedTablet, str]:
+    """The tablets far from the batch's median length. Only on a rig do all photos have one scale."""
+    if not tablets:
+        return {}
+    lengths_px = [each.length_px for each in detections(tablets)]
+    far = far_on_a_rig(lengths_px, "length_px")
+    usual_px = median(compress(lengths_px, ~far))
+    return {
+        each: f"{abs(px / usual_px - 1):.0%} {'shorter' if px < usual_px else 'longer'} than the others"
+        for each, px in compress(zip(tablets, lengths_px, strict=True), far)
+    }
 
 
 def _odd_sizes(tablets: Sequence[LoadedTablet]) -> dict[LoadedTablet, str]:

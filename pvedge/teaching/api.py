@@ -34,6 +34,7 @@ from pvedge.teaching.features import Features, Mask, extract
 from pvedge.teaching.graphs import as_score, taught_graph, taught_model
 from pvedge.teaching.memory_bank import MemoryBank
 from pvedge.teaching.operating_range import with_operating_range
+from pvedge.teaching.rig.learning import check_request, learn_rig
 from pvedge.teaching.robustness import GOOD_PROBES, REAL_DEFECTS
 from pvedge.teaching.thresholds import DefectCheck, check_on_defects, flagged, thresholds_from_good
 
@@ -68,6 +69,9 @@ def teach(
     defective: Sources = (),
     cropped: bool = False,
     region: Box | None = None,
+    area: Box | None = None,
+    rig: bool = False,
+    length_mm: float | None = None,
     bit_depth: int | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -82,6 +86,9 @@ def teach(
         defective: Photos of bad tablets, to check the thresholds and measure the operating range on.
         cropped: Each photo is one tablet already.
         region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
+        rig: The camera and the background never change. Learn them, and hold tablets to their size and shade.
+        length_mm: With `rig`: the good tablets' length, so that results give millimetres.
         bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
         threads: CPU threads; by default every usable core.
         progress: Draw progress bars on a terminal.
@@ -90,7 +97,8 @@ def teach(
         The model's manifest, and the photos that were left out or need a look.
 
     Raises:
-        DatasetError: There are too few tablets, or they are too small or of several products.
+        DatasetError: There are too few tablets, or they are too small or of several products; or
+            `rig` is given, and the photos are not from one.
         PvedgeError: `output` cannot be written, or is some other file.
 
     Example:
@@ -98,10 +106,15 @@ def teach(
         >>> print(result.left_out)
     """
     _check_output(output)
-    loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
+    loader = Loader(PhotoOptions(cropped, region, bit_depth, area), threads, progress)
+    check_request(rig, length_mm, loader.options)
     bad_sources = list(each_source(defective))
-    geometry, photos = load_batch(loader, good_sources(good, bad_sources))
-    tablets, left_out, two_colours = admit(photos)
+    sources = good_sources(good, bad_sources)
+    learnt = learn_rig(sources, loader, length_mm) if rig else None
+    loader = learnt.loader(loader) if learnt else loader
+    loader = loader.for_product(sources)
+    geometry, photos = load_batch(loader, sources)
+    tablets, left_out, two_colours = admit(photos, rig=rig)
 
     features = extract([each.crop for each in tablets], threads, progress)
     out_of_fold = find_outliers(features, np.ones(len(tablets), bool), threads)
@@ -117,7 +130,8 @@ def teach(
     doubtful[ordinary] = standing_apart(out_of_fold.distances[ordinary])
     ceiling = out_of_fold.distances[kept & ~doubtful].max()
     thresholds = thresholds_from_good(np.sort(as_score(out_of_fold.distances[ordinary].clip(max=ceiling))))
-    model = taught_model(graph, geometry, thresholds, typical)
+    model = taught_model(graph, geometry, thresholds, typical, loader.limits)
+    model = learnt.model(model) if learnt else model
     checked = (
         check_on_defects(model, bad_sources, loader, good_scores)
         if bad_sources
@@ -179,7 +193,9 @@ def _with_range(
         loader,
         held_out=[tablets[index] for index in sorted(ordinary)],
         defective=whole_tablets(bad_photos),
-        stand_in=taught_model(graph, manifest.geometry, manifest.thresholds, tablets[ordinary[0]].crop),
+        stand_in=taught_model(
+            graph, manifest.geometry, manifest.thresholds, tablets[ordinary[0]].crop, loader.limits
+        ),
     )
 
 

@@ -1,7 +1,7 @@
 """What lets a classifier know its product and its pictures: a good-only detector, and an operating range."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ import numpy as np
 from pvedge._internal.spacing import evenly
 from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
 from pvedge.data import Sample
-from pvedge.data.loader import LoadedTablet, Loader
+from pvedge.data.loader import LoadedPhoto, LoadedTablet, Loader
 from pvedge.model import Model
 from pvedge.model.manifest import Detector
 from pvedge.model.model import DetectorGraph
@@ -31,23 +31,31 @@ _PASSING_SHARE = 0.9  # Of the good validation tablets, at the least.
 
 
 def with_checks(
-    model: Model, train: Sequence[Sample], val: Sequence[Sample], loader: Loader, tablets_a_photo: float
+    model: Model,
+    train: Sequence[Sample],
+    val: Sequence[Sample],
+    loader: Loader,
+    tablets_a_photo: float,
+    strays: Container[str],
 ) -> Model:
     """A classifier with a detector of the normal `train` photos, and with a range measured on `val`.
 
-    `tablets_a_photo` is the mean count in a normal photo. The model comes back as it was if the locator
-    sees fewer than two good tablets.
+    `tablets_a_photo` is the mean count in a normal photo. `strays` names objects that are not learnt.
+    The model comes back as it was if the locator sees fewer than two good tablets.
     """
 
     def good(samples: Sequence[Sample], tablets: int) -> list[Sample]:
         return evenly([each for each in samples if not each.defective], math.ceil(tablets / tablets_a_photo))
 
+    def product(photos: Iterable[LoadedPhoto]) -> list[LoadedTablet]:
+        return [each for each in whole_tablets(photos) if each.name not in strays]
+
     geometry, photos = load_batch(loader, good(train, _LEARNT_TABLETS))
-    learnt = evenly(whole_tablets(photos), _LEARNT_TABLETS)
+    learnt = evenly(product(photos), _LEARNT_TABLETS)
     if len(learnt) < 2:
         return model
     held_out, defective = (
-        whole_tablets(loader.crop(each, geometry, measure=True))
+        product(loader.crop(each, geometry, measure=True))
         for each in (
             good(val, _VALIDATION_TABLETS),
             evenly([each for each in val if each.defective], REAL_DEFECTS),
@@ -57,7 +65,7 @@ def with_checks(
     distances, weights = cross_validate(features, loader.threads)
     graph = taught_graph(features, MemoryBank.of(features, np.ones(len(learnt), bool)), weights)
     thresholds = thresholds_from_good(np.sort(as_score(distances)))
-    taught = taught_model(graph, geometry, thresholds, learnt[int(distances.argmin())].crop)
+    taught = taught_model(graph, geometry, thresholds, learnt[int(distances.argmin())].crop, loader.limits)
     # One new good tablet in n + 1 tops the highest score of n, so a small batch gets a wider margin.
     spare = (thresholds.defective - thresholds.review) * min(_FEW_TABLETS / len(learnt), 1)
     # Photos of one tablet leak across the folds and lower those scores. Validation tablets do not.

@@ -128,14 +128,16 @@ def _parsed(signature: str, nodes: str, features: Features, constants: Mapping[s
     return graph
 
 
-def taught_model(graph: bytes, geometry: Geometry, thresholds: Thresholds, crop: Pixels) -> Model:
+def taught_model(
+    graph: bytes, geometry: Geometry, thresholds: Thresholds, crop: Pixels, limits: Limits
+) -> Model:
     """`crop` is that of a typical good tablet."""
     manifest = Manifest(
         kind="taught",
         labels=(),
         geometry=geometry,
         thresholds=thresholds,
-        limits=Limits(),
+        limits=limits,
         precision="fp32",
         versions=library_versions("onnx"),
     )

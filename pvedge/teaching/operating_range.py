@@ -7,6 +7,7 @@ from itertools import compress
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from pvedge._internal.parallel import ordered_map
 from pvedge._internal.spacing import evenly
@@ -15,6 +16,7 @@ from pvedge.locating.measures import Measures, embedded_measures_graph, is_mono
 from pvedge.locating.neighbours import size_tolerance
 from pvedge.model import Geometry, Model
 from pvedge.model.operating_range import Bounds, OperatingRange
+from pvedge.model.rig import Rig
 from pvedge.teaching.batch import by_photo, detections
 from pvedge.teaching.probes import Probe
 from pvedge.teaching.robustness import GOOD_PROBES, REAL_DEFECTS, Robustness, measure_robustness
@@ -41,6 +43,7 @@ _USUAL = {
     "table_red": 0.04,
     "table_blue": 0.04,
 }
+_ON_A_RIG = {"length_px": 0.05, "rig_brightness": 0.15}
 # Over sqrt(n), this many deviations widen each bound so that about 1 new picture in 500 falls outside.
 _SPARE_DEVIATIONS = 9
 _POOR_SIDES = {"length_px": (-1,), "focus_x": (-1,), "focus_y": (-1,), "grain": (-1, 1), "blockiness": (1,)}
@@ -48,6 +51,8 @@ _POOR_DEVIATIONS = 4
 _POOR_HALF_WIDTHS = 3  # Times the measure's least half-width.
 _POOR_SHARE = 0.15
 _STRAY_SHARE = 0.005
+# On a rig, more far tablets than both of these are another face or product, which the limits must hold.
+_FEW_FAR, _FAR_SHARE = 2, 0.05
 _DARKER = 0.75  # A tablet of this share of the usual brightness must never pass.
 _MOST_ENLARGED = 2
 _LEAST_SIDE_PX = 36  # The root of length times width. Under it, a speck is less than a pixel.
@@ -86,6 +91,8 @@ def with_operating_range(
     )
     tolerance = size_tolerance(list(map(detections, by_photo(good))))
     limits = fit_range([each.measures for each in good], robustness, geometries[-1], tolerance)
+    if manifest.rig:
+        limits = _held_to_the_rig(limits, [each.measures for each in good], manifest.rig)
     manifest = msgspec.structs.replace(manifest, operating_range=limits)
     return replace(model, manifest=manifest, measures=embedded_measures_graph())
 
@@ -127,6 +134,36 @@ def fit_range(
     )
 
 
+def _held_to_the_rig(limits: OperatingRange, good: Sequence[Measures], rig: Rig) -> OperatingRange:
+    """With the good tablets' size; and with their shade, if the background tells it from the lamp's."""
+    held = {name: _rounded(*_robust_spread(good, name)) for name in _ON_A_RIG}
+    bounds = dict(limits.bounds)
+    if not rig.shows_light:
+        shade, lit = held.pop("rig_brightness"), bounds["brightness"]
+        bounds["brightness"] = Bounds(
+            max(lit.low, shade.low), min(lit.high or math.inf, shade.high or math.inf)
+        )
+    return msgspec.structs.replace(limits, bounds=bounds, usual=limits.usual | held)
+
+
+def far_on_a_rig(values: Sequence[float], name: str) -> NDArray[np.bool_]:
+    """Which values of a measure that a rig holds are far from their median."""
+    # The median is one of the values, as the mean of two could lie between two sizes.
+    offsets = np.abs(np.log(values) - np.quantile(np.log(values), 0.5, method="lower"))
+    deviation = 1.4826 * np.quantile(offsets, 0.5, method="lower")
+    return np.asarray(offsets > max(_POOR_DEVIATIONS * deviation, _ON_A_RIG[name]))
+
+
+def _robust_spread(good: Sequence[Measures], name: str) -> tuple[float, float]:
+    """As `_spread`, but a few far tablets do not widen it."""
+    values = [each[name] for each in good]
+    far, logs = far_on_a_rig(values, name), np.log(values)
+    if far.sum() <= max(_FEW_FAR, _FAR_SHARE * len(far)):
+        logs = logs[~far]
+    deviation = min(logs.std(), 1.4826 * np.median(np.abs(logs - np.median(logs))))
+    return _ends(logs, deviation, _ON_A_RIG[name])
+
+
 def shortest_useful_px(good: Sequence[Measures]) -> int:
     """The length under which a tablet of this shape shows no fine damage."""
     return math.ceil(_LEAST_SIDE_PX * math.sqrt(np.median([each["elongation"] for each in good])))
@@ -152,8 +189,12 @@ def _without_poor_pictures(good: Sequence[Measures]) -> Sequence[Measures]:
 
 def _spread(good: Sequence[Measures], name: str, least: float) -> tuple[float, float]:
     logs = np.log([each[name] for each in good])
+    return _ends(logs, logs.std(), least)
+
+
+def _ends(logs: NDArray[np.float64], deviation: float, least: float) -> tuple[float, float]:
     low, middle, high = np.quantile(logs, (_STRAY_SHARE, 0.5, 1 - _STRAY_SHARE))
-    spare = _SPARE_DEVIATIONS * logs.std() / math.sqrt(len(logs))
+    spare = _SPARE_DEVIATIONS * deviation / math.sqrt(len(logs))
     return math.exp(min(low - spare, middle - least)), math.exp(max(high + spare, middle + least))
 
 

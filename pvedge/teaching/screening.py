@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pvedge.data.loader import LoadedPhoto, LoadedTablet, Loader
+from pvedge.data.loader import Input, LoadedPhoto, LoadedTablet, Loader
 from pvedge.errors import DatasetError
 from pvedge.imaging import Box
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating.options import PhotoOptions
+from pvedge.model import Geometry
 from pvedge.results.result import ScreenedTablet, Screening
 from pvedge.teaching.admission import check_consistency, originals
 from pvedge.teaching.batch import load_batch
@@ -17,12 +18,15 @@ from pvedge.teaching.cross_validation import FEWEST_INLIERS, FEWEST_TABLETS, fin
 from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score
 
+_NEARLY_ALL = 0.9
+
 
 def screen(
     photos: Sources,
     *,
     cropped: bool = False,
     region: Box | None = None,
+    area: Box | None = None,
     bit_depth: int | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -36,6 +40,7 @@ def screen(
         photos: Photos or folders that show five or more tablets of one product in all.
         cropped: Each photo is one tablet already.
         region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
         threads: CPU threads; by default every usable core.
         progress: Draw progress bars on a terminal.
@@ -50,8 +55,8 @@ def screen(
         >>> (tray,) = pvedge.screen("tray.jpg")
         >>> print([tablet.box for tablet in tray.tablets if tablet.outlier])
     """
-    loader = Loader(PhotoOptions(cropped, region, bit_depth), threads, progress)
-    geometry, loaded = load_batch(loader, list(each_source(photos)))
+    loader = Loader(PhotoOptions(cropped, region, bit_depth, area), threads, progress)
+    geometry, loaded = _load(loader, list(each_source(photos)))
     copies_of = _with_copies(loaded)
     compared = [each for first, copies in copies_of.items() for each in (first, *copies)]
     odd = {each: "a broken piece" for each in compared if each.fragment}
@@ -89,6 +94,16 @@ def screen(
         )
         for photo in loaded
     ]
+
+
+def _load(loader: Loader, sources: Sequence[Input]) -> tuple[Geometry, list[LoadedPhoto]]:
+    """If nearly all tablets look like broken pieces, that is the product's shape."""
+    geometry, photos = load_batch(loader, sources)
+    tablets = [each for photo in photos for each in photo.tablets]
+    share = loader.fragment_share(each.roi for each in tablets)
+    if share >= _NEARLY_ALL and any(each.fragment for each in tablets):
+        return load_batch(loader.without_fragment_check(), sources)
+    return geometry, photos
 
 
 def _with_copies(photos: Sequence[LoadedPhoto]) -> dict[LoadedTablet, list[LoadedTablet]]:

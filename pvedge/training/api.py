@@ -33,6 +33,9 @@ def train(
     paper: bool = False,
     cropped: bool = False,
     region: Box | None = None,
+    area: Box | None = None,
+    rig: bool = False,
+    length_mm: float | None = None,
     bit_depth: int | None = None,
     normal: Sequence[str] = (),
     defective: Sequence[str] = (),
@@ -59,6 +62,9 @@ def train(
         paper: Pin the paper's protocol. The model then has no operating range or product check.
         cropped: Each photo is one tablet already.
         region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
+        area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
+        rig: The camera and the background never change. Learn them, and hold tablets to their size and shade.
+        length_mm: With `rig`: the good tablets' length, so that results give millimetres.
         bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
         normal: Further folder or label names that mean good tablets.
         defective: Further folder or label names that mean bad tablets.
@@ -74,14 +80,15 @@ def train(
         The model, its training record, and notes on the photos that were left out.
 
     Raises:
-        DatasetError: The dataset cannot be understood, or lacks usable photos of a class.
+        DatasetError: The dataset cannot be understood, lacks usable photos of a class, or is not from the
+            one fixed rig that `rig` says.
         PvedgeError: A setting is impossible, torch is missing, or training diverges.
 
     Example:
         >>> result = pvedge.train("photos", "timm:resnet18.a1_in1k", "aspirin.pvedge", log=print)
         >>> print(result.passed, result.training.validation.escape)
     """
-    options = PhotoOptions(cropped or (paper and region is None), region, bit_depth)
+    options = PhotoOptions(cropped or (paper and region is None and area is None), region, bit_depth, area)
     if learning_rate is None:
         learning_rate = find_architecture(arch).learning_rate or PAPER.learning_rate
     job = TrainingJob(
@@ -93,6 +100,8 @@ def train(
             max_epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, seed=seed, paper=paper
         ),
         loader=Loader(options, threads, progress),
+        rig=rig,
+        length_mm=length_mm,
         resume=resume,
         fp32=fp32 or paper,
         device=device,

@@ -1,6 +1,6 @@
 """From labelled photos to the crops that a network learns from, by the path that inspection takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -16,13 +16,16 @@ from pvedge.imaging.store import CropStore
 from pvedge.locating.appearance import Appearance, appearance
 from pvedge.locating.crops import NO_TABLET, Roi, upright_geometry
 from pvedge.locating.options import PhotoOptions
+from pvedge.locating.rig import RigLocator
 from pvedge.model import Geometry, Limits, SeenImage
 from pvedge.model.manifest import Role
+from pvedge.teaching.strays import find_strays
 from pvedge.training.job import Reporter
 from pvedge.training.labels import Labels
 
 MARGIN = 0.22  # With less, turning the crop by 12 degrees cuts the corners off a 3:1 tablet.
 SEVERAL = "several tablets, and nothing says which is the defective one: photograph it alone"
+_ONLY_STRAYS = "nothing in it is like the other normal tablets"
 _NAMED_AT_MOST = 20
 
 
@@ -57,6 +60,8 @@ class PreparedData:
     geometry: Geometry
     seen: tuple[SeenImage, ...]
     good_appearances: tuple[Appearance | None, ...]
+    strays: frozenset[str]
+    """The names of the objects in normal photos that are no product."""
 
 
 def prepare(
@@ -81,9 +86,17 @@ def prepare(
     everything = (*photos.values(), *loader.map(lambda photo, _: photo, splits.test))
     splits = separate_copies(splits, {each.name: each.fingerprint for each in everything if each.sha256})
     train, val = ([(sample, photos[sample.name]) for sample in part] for part in (splits.train, splits.val))
+    strays = _strays([*train, *val], loader)
+    train, val = ([(sample, _without(photo, strays)) for sample, photo in part] for part in (train, val))
     _check_enough(train, "training", loader.options)
     _check_enough(val, "validation", loader.options)
     reporter.note((*splits.notes, *_left_out(train, "training"), *_left_out(val, "choosing the epoch")))
+    reporter.note(
+        [
+            f"Not learnt as normal ({reason}): {first_few(names, _NAMED_AT_MOST)}."
+            for reason, names in names_by_reason(strays.items()).items()
+        ]
+    )
     return PreparedData(
         train=_examples(train, labels, store),
         val=_examples(val, labels, store),
@@ -98,6 +111,7 @@ def prepare(
             for each in photo.tablets
             if not sample.defective
         ),
+        strays=frozenset(strays),
     )
 
 
@@ -129,6 +143,25 @@ def _labelled_tablets(photo: LoadedPhoto, defective: bool) -> LoadedPhoto:
     )
 
 
+def _strays(part: Part, loader: Loader) -> dict[str, str]:
+    """By name, why each is one. A declared box holds what its label says."""
+    good = [
+        each
+        for sample, photo in part
+        for each in photo.tablets
+        if not (sample.defective or each.roi.declared)
+    ]
+    strays = find_strays(good, rig=isinstance(loader.locator, RigLocator))
+    return {each.name: reason for each, reason in strays.items()}
+
+
+def _without(photo: LoadedPhoto, strays: Container[str]) -> LoadedPhoto:
+    tablets = tuple(each for each in photo.tablets if each.name not in strays)
+    if photo.tablets and not tablets:
+        return replace(photo, tablets=(), problem=Problem("no_tablet", _ONLY_STRAYS))
+    return replace(photo, tablets=tablets)
+
+
 def _check_enough(part: Part, name: str, options: PhotoOptions) -> None:
     for defective, word in ((False, "normal"), (True, "defective")):
         photos = [photo for sample, photo in part if sample.defective == defective]
@@ -138,7 +171,7 @@ def _check_enough(part: Part, name: str, options: PhotoOptions) -> None:
         example, reason = lost[0]
         cure = "replace them"
         if example.sha256 and options.locates:
-            cure += ", or give --cropped if each photo is one tablet already (--region for a fixed rig)"
+            cure += ", or give --cropped if each photo is one tablet already (--rig for a fixed camera)"
         raise DatasetError(
             f"{len(lost)} of the {len(photos)} {word} {name} photos cannot be used, "
             f"such as {example.name} ({reason}): {cure}"

@@ -12,6 +12,7 @@ from pvedge.errors import PvedgeError
 from pvedge.model import PAPER_THRESHOLDS, Model
 from pvedge.model.training import Epoch, Settings, Training
 from pvedge.networks.catalogue import PAPER_ARCHITECTURES, RANDOM_START, find_architecture
+from pvedge.teaching.rig.learning import check_request
 from pvedge.training.protocol import PAPER
 
 MAX_SEED = 2**32 - 1
@@ -30,6 +31,8 @@ class TrainingJob:
     resume: bool
     fp32: bool
     device: str
+    rig: bool = False
+    length_mm: float | None = None
 
     def __post_init__(self) -> None:
         find_architecture(self.arch)
@@ -47,6 +50,7 @@ class TrainingJob:
             raise PvedgeError(
                 f"--paper pins the protocol, and this run asks for {conflicts}: drop one or the other"
             )
+        check_request(self.rig, self.length_mm, self.loader.options)
 
     def deviations(self) -> Iterator[str]:
         """How the request differs from the paper. A study repeats --paper over seeds, so the seed is free."""
@@ -62,6 +66,8 @@ class TrainingJob:
             yield "a random start" if self.weights == RANDOM_START else "other starting weights"
         if self.teacher is not None:
             yield "a teacher"
+        if self.rig:
+            yield "a fixed rig"
         if settings.max_epochs != PAPER.max_epochs:
             yield f"an epoch limit of {settings.max_epochs}"
         if settings.batch_size != PAPER.batch_size:

@@ -31,6 +31,7 @@ from pvedge.networks.classifier import Classifier
 from pvedge.networks.hardware import choose_device, device_name, fastest_precision, seeded, torch_threads
 from pvedge.networks.pretrained import pretrained_classifier
 from pvedge.teaching.detector import with_checks
+from pvedge.teaching.rig.learning import learn_rig
 from pvedge.training.checkpoint import Checkpoint
 from pvedge.training.distillation import Teacher
 from pvedge.training.examples import CropDataset, PreparedData, prepare
@@ -51,6 +52,10 @@ def run_job(job: TrainingJob, splits: Splits, reporter: Reporter) -> TrainingRes
 
 def _run(job: TrainingJob, splits: Splits, reporter: Reporter, teacher: Teacher | None) -> TrainingResult:
     device = choose_device(job.device)
+    good = [each for each in splits.train if not each.defective]
+    learnt = learn_rig(good, job.loader, job.length_mm) if job.rig else None
+    loader = learnt.loader(job.loader) if learnt else job.loader
+    job = dataclasses.replace(job, loader=loader.for_product(good))
     labels = Labels.of(splits.train, with_kinds=not job.settings.paper)
     with torch_threads(job.loader.threads), torch.enable_grad(), seeded(job.settings.seed, 0, device):
         precision = "fp32" if job.fp32 else fastest_precision(device)
@@ -67,6 +72,10 @@ def _run(job: TrainingJob, splits: Splits, reporter: Reporter, teacher: Teacher 
                 model = package(
                     trainer.kept_classifier(), labels.names, data.geometry, _checked_crops(data.val)
                 )
+    model = dataclasses.replace(
+        model, manifest=msgspec.structs.replace(model.manifest, limits=job.loader.limits)
+    )
+    model = learnt.model(model) if learnt else model
     if not job.settings.paper:
         model = _with_checks(model, data, job.loader, reporter)
     validation, good_scores = validate(model, data.splits.val, job.loader, reporter)
@@ -83,7 +92,7 @@ def _run(job: TrainingJob, splits: Splits, reporter: Reporter, teacher: Teacher 
 
 def _with_checks(model: Model, data: PreparedData, loader: Loader, reporter: Reporter) -> Model:
     tablets_a_photo = (~data.train.defective).sum() / sum(not each.defective for each in data.trained_on)
-    checked = with_checks(model, data.trained_on, data.splits.val, loader, tablets_a_photo)
+    checked = with_checks(model, data.trained_on, data.splits.val, loader, tablets_a_photo, data.strays)
     if checked.detector is None:
         reporter.note(
             ["The normal photos show no two whole tablets, so the model cannot tell another product."]
@@ -143,7 +152,7 @@ def _fit(trainer: Trainer, checkpoint: Checkpoint, reporter: Reporter, *, progre
 def _identity(
     job: TrainingJob, classifier: Classifier, data: PreparedData, hardware: Hardware, teacher: Teacher | None
 ) -> dict[str, str]:
-    # The crops themselves are compared, which also notices another region, locator or decoder.
+    # The crops themselves are compared, which also notices another region, area, rig, locator or decoder.
     crops = hashlib.sha256()
     for examples in (data.train, data.val):
         crops.update(examples.targets.tobytes())

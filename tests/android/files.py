@@ -9,9 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
+from msgspec.structs import replace as changed
 from PIL import Image, ImageCms
 
 import pvedge
+from pvedge.deploy.candidates import amended
 from pvedge.errors import ModelError, PhotoError
 from pvedge.model import FORMAT_VERSION, SelfTest, load_model, save_model
 from tests.imaging.pictures import (
@@ -176,6 +178,8 @@ def _bad_members(members):
         "crossed-thresholds": within("thresholds", review=thresholds["defective"] + 0.01),
         "negative-limit": within("limits", min_brightness=-1),
         "high-limit": within("limits", max_fragment=1.5),
+        "high-overlap-limit": within("limits", max_overlap=1.5),
+        "null-overlap-limit": within("limits", max_overlap=None),
         "wide-margin": within("geometry", margin=51),
         "unknown-framing": within("geometry", framing="round"),
         "other-size": within("geometry", width=manifest["geometry"]["width"] + 1),
@@ -186,7 +190,7 @@ def _bad_members(members):
         "flipped-bit": members | {"graph.onnx": graph[:-1] + bytes([graph[-1] ^ 1])},
         "edited-weights": members | {"weights.safetensors": b"other"},
         "extra-member": members | {"notes.txt": b""},
-        "missing-member": {name: data for name, data in members.items() if name != "locator/finder"},
+        "missing-member": {name: data for name, data in members.items() if name != "locator/segmenter"},
         "listed-stranger": _sealed(
             members | {"notes": b""}, members=manifest["members"] | {"notes": nothing}
         ),
@@ -218,19 +222,23 @@ def write_odd_models(folder, source):
     write_all(readable, {"with-weights": source.read_bytes()})
     with zipfile.ZipFile(source) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
-    for name, changed in _bad_members(members).items():
-        _zipped(damaged / name, changed)
+    for name, bad in _bad_members(members).items():
+        _zipped(damaged / name, bad)
     _zipped(damaged / "bomb", members | {"manifest.sha256": bytes(100 << 20)}, zipfile.ZIP_DEFLATED)
     _zipped(damaged / "bzip2", members, zipfile.ZIP_BZIP2)
     _zipped(readable / "deflated", members, zipfile.ZIP_DEFLATED)
     _zipped(readable / "unknown-fields", _sealed(members, future={"deep": [[None, True, "\n"]]}))
+    limits = json.loads(members["manifest.json"])["limits"]
+    del limits["max_overlap"]
+    _zipped(readable / "no-overlap-limit", _sealed(members, limits=limits))
+    _zipped(readable / "strict-overlap", _sealed(members, limits=limits | {"max_overlap": 0.25}))
     _check_refused(damaged.iterdir(), load_model, ModelError)
     model = load_model(readable / "unknown-fields")
     onnx.save_model(onnx.load_from_string(model.graph), folder / "external.onnx", save_as_external_data=True)
     save_model(replace(model, self_test=_drifted(model.self_test)), folder / "disagrees.pvedge")
     detector = replace(model.detector, self_test=_drifted(model.detector.self_test))
     save_model(replace(model, detector=detector), folder / "detector-disagrees.pvedge")
-    blind = {**model.locator, "finder": _zeroed(model.locator["finder"])}
+    blind = {**model.locator, "segmenter": _zeroed(model.locator["segmenter"])}
     save_model(replace(model, locator=blind), folder / "blind.pvedge")
 
 
@@ -238,25 +246,33 @@ def _drifted(self_test):
     return SelfTest(self_test.crops, tuple(score + 0.002 for score in self_test.scores))
 
 
-def write_model_that_fails_on_pale(path, source):
-    """Its finder gives NaN for a photo with no level under 150."""
+def write_strict_model(path, source):
+    """It refuses the least doubt and the least overlap, so some scene gives each cause with any locator."""
     model = load_model(source)
-    finder = onnx.load_from_string(model.locator["finder"])
-    for node in finder.graph.node:
-        node.output[:] = ["sound" if name == "answer" else name for name in node.output]
+    limits = changed(model.manifest.limits, min_confidence=0.99, max_overlap=0.01)
+    save_model(amended(model, limits=limits), path)
+    return path
+
+
+def write_model_that_fails_on_pale(path, source):
+    """Its segmenter gives NaN for a photo with no level under 150."""
+    model = load_model(source)
+    segmenter = onnx.load_from_string(model.locator["segmenter"])
+    for node in segmenter.graph.node:
+        node.output[:] = ["sound" if name == "proposals" else name for name in node.output]
     fault = onnx.parser.parse_graph(
-        """fault (uint8 overview, float sound) => (float answer) {
+        """fault (uint8 overview, float sound) => (float proposals) {
             fault_levels = Cast <to = 1> (overview)
             fault_darkest = ReduceMin <keepdims = 0> (fault_levels)
             fault_pale = Constant <value_float = 150.0> ()
             fault_gap = Sub(fault_pale, fault_darkest)
             fault_room = Relu(fault_gap)
             fault_one = Div(fault_room, fault_room)
-            answer = Mul(sound, fault_one)
+            proposals = Mul(sound, fault_one)
         }"""
     )
-    finder.graph.node.extend(fault.node)
-    save_model(replace(model, locator={**model.locator, "finder": finder.SerializeToString()}), path)
+    segmenter.graph.node.extend(fault.node)
+    save_model(replace(model, locator={**model.locator, "segmenter": segmenter.SerializeToString()}), path)
     return path
 
 

@@ -26,6 +26,7 @@ def _tablets():
         "many": tray(6, 36, length_px=82).image,
         "close-up": photo(5, "stain", size=(1600, 1200), length_px=5 * LENGTH_PX).image,
         "odd-size": _row(1, 1, 0.75, 1),
+        "overlapping": _overlapping_pairs(),
         "capsule": tablet_photo(PRODUCTS["capsule"], 1, size=(320, 240), length_px=LENGTH_PX).image,
         "other-imprint": other_product(1, imprint="XW 88", ink=(20, 20, 20)),
         "other-colour": other_product(1, colour=(150, 190, 226)),
@@ -63,6 +64,18 @@ def _without_a_tablet():
         "star": star,
         "countless": dots,
     }
+
+
+def _overlapping_pairs():
+    """A tablet of each product lies across a good one."""
+    rng, placements = np.random.default_rng(0), []
+    for place, other in enumerate(PRODUCTS.values()):
+        x = 100 + 260 * place
+        placements += [
+            Placement(draw_tablet(PRODUCT, rng), LENGTH_PX, 0, x, 150),
+            Placement(draw_tablet(other, rng), LENGTH_PX, 90, x + 50, 150),
+        ]
+    return compose(draw_surface("cloth", (260 * len(PRODUCTS), 300), rng), placements, rng).image
 
 
 def _row(*scales):

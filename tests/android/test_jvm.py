@@ -16,13 +16,16 @@ from export.android.toolchain import QUICK_JVM, as_jar, classpath, compile_java,
 from export.android.vectors import write_vectors
 from tests.android.files import (
     write_200_mp,
+    write_all,
     write_heif_photos,
     write_model_that_fails_on_pale,
     write_odd_models,
     write_odd_photos,
+    write_strict_model,
     write_wide_colour,
 )
 from tests.android.pages import write_pages
+from tests.android.rigs import write_rigs
 from tests.android.scenes import write_scenes
 
 JAVA = Path(__file__).with_name("java")
@@ -51,13 +54,15 @@ def inputs(build, taught_model, trained_model, dataset, tmp_path_factory):
             pvedge.export_model(trained_model, "onnx", output, precision=precision, data=dataset).path
         )
     models += [*FORMAT_1, write_model_that_fails_on_pale(folder / "faulty.pvedge", taught_model)]
-    write_vectors(models, write_scenes(folder / "scenes"), folder / "vectors")
+    models.append(write_strict_model(folder / "strict.pvedge", taught_model))
+    write_vectors(models, write_scenes(folder / "scenes"), folder / "vectors", *write_rigs(folder / "rigs"))
     write_wide_colour(folder / "wide-colour", taught_model)
     write_200_mp(folder / "200-mp.jpg")
     write_odd_photos(folder / "photos")
     write_pages(folder / "pages")
     write_heif_photos(folder / "heif")
     write_odd_models(folder / "models", trained_model)
+    write_all(folder / "format-1", {path.name: path.read_bytes() for path in FORMAT_1})
     return folder
 
 

@@ -93,7 +93,7 @@ def test_a_wrong_call_is_one_line_and_exit_2(run_cli, taught_model, dataset, tmp
 
 
 def two_values(option):
-    if option.name == "region":
+    if option.name in ("region", "area"):
         return [["0,0,8,8"], ["0,0,9,9"]]
     kinds = option.type.types if option.nargs > 1 else [option.type]
     numbers = ("0.25", "0.5") if isinstance(option.type, click.types.FloatParamType) else ("8", "9")

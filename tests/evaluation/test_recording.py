@@ -56,7 +56,7 @@ def test_the_record_leads_with_escapes_and_false_alarms(measured):
 
 
 def test_evidence_of_the_first_release_gives_both_rates_from_its_verdicts():
-    (old,) = load_model(FORMATS / "taught-1.pvedge").manifest.evidence
+    (old,) = load_model(FORMATS / "taught-1.pvedge").manifest.migration.evidence
     mixed = Tally(defective=3, retake=1, review=2, normal=4)
     rows = dict(msgspec.structs.replace(old, defective_photos=mixed, normal_photos=mixed).rows())
     assert rows["  escapes"].startswith("40.0%: 4 of 10 defective photos")

@@ -38,7 +38,7 @@ def paired(locator, scene, min_iou=0.7):
 @pytest.mark.parametrize("surface", BARE)
 @pytest.mark.parametrize("product", PRODUCTS)
 def test_a_whole_tablet_is_found_once_and_needs_no_retake(locator, product, surface, request):
-    if product == "softgel" and surface in ("wood", "stone"):
+    if product == "softgel" and surface == "wood":
         request.applymarker(pytest.mark.xfail(reason="its clear rim is lost on a surface of its own colour"))
     # Here the softgel is outlined 3 pixels inside its clear rim: 0.89 or 0.90, as the box happens to round.
     min_iou = 0.88 if (product, surface) == ("softgel", "plain") else 0.9
@@ -151,7 +151,9 @@ def test_blank_noisy_and_bare_pictures_hold_no_tablet(locator):
 def test_find_one_takes_a_crop_however_tight(locator, product, angle_deg, long_side_px, margin):
     scene = tablet_photo(PRODUCTS[product], 11, size=(700, 700), length_px=280, angle_deg=angle_deg)
     box = np.array(scene.tablets[0].box)
-    crop = scene.image.crop(tuple(box + np.round(margin * np.tile(box[2:] - box[:2], 2)) * (-1, -1, 1, 1)))
+    crop = scene.image.crop(
+        (box + np.round(margin * np.tile(box[2:] - box[:2], 2)) * (-1, -1, 1, 1)).tolist()
+    )
     crop = ImageOps.contain(crop, (long_side_px, long_side_px), Image.Resampling.BILINEAR)
     detection = locator.detect_one(open_photo(crop))
     assert retake_reason(detection, Limits()) is None
@@ -224,7 +226,7 @@ def test_the_graphs_are_small_and_of_standard_operators():
         assert [(each.domain, each.version) for each in model.opset_import] == [("", 18)]
 
 
-@pytest.mark.parametrize("name", ["finder", "outliner"])
+@pytest.mark.parametrize("name", ["segmenter", "outliner"])
 def test_no_pair_of_integer_products_can_saturate_16_bits(name):
     constants = onnx.load_from_string(embedded_graphs()[name]).graph.initializer
     weights = [
@@ -236,7 +238,7 @@ def test_no_pair_of_integer_products_can_saturate_16_bits(name):
 def test_an_outliner_that_gives_nan_loses_no_tablet_silently():
     model = onnx.load_from_string(embedded_graphs()["outliner"])
     model.graph.node[-1].output[0] = "sound"
-    model.graph.node.append(onnx.helper.make_node("Log", ["sound"], ["answer"]))
+    model.graph.node.append(onnx.helper.make_node("Log", ["sound"], ["outlined"]))
     broken = Locator(embedded_graphs() | {"outliner": model.SerializeToString()})
     with pytest.raises(PhotoError, match="not finite"):
         broken.detect(open_photo(tablet_photo(PRODUCTS["round"], 0).image))
@@ -244,10 +246,10 @@ def test_an_outliner_that_gives_nan_loses_no_tablet_silently():
 
 def test_wrong_graphs_are_refused_and_never_replaced_by_the_embedded_ones():
     graphs = embedded_graphs()
-    for wrong in ({}, {"finder": graphs["finder"]}):
-        with pytest.raises(ModelError, match="planner, finder, outliner"):
+    for wrong in ({}, {"segmenter": graphs["segmenter"]}):
+        with pytest.raises(ModelError, match="segmenter, outliner, selector"):
             Locator(wrong)
-    swapped = Locator(graphs | {"finder": graphs["outliner"], "outliner": graphs["finder"]})
+    swapped = Locator(graphs | {"segmenter": graphs["outliner"], "outliner": graphs["segmenter"]})
     with pytest.raises(BackendError, match="locator failed"):
         swapped.detect(open_photo(np.zeros((64, 64, 3), np.uint8)))
 

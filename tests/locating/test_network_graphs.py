@@ -1,11 +1,45 @@
 import numpy as np
 import pytest
 import torch
+from onnxscript import FLOAT
+from scipy import ndimage
 
-from export.locator import finder_graph, graphs
-from export.locator.networks import Finder, Outliner, as_batch, finder_input
+from export.locator import graphs
+from export.locator.components import components
+from export.locator.networks import Outliner, Refiner, Segmenter, as_batch, segmenter_input
+from export.locator.tensors import FRAGMENT, LOGIT
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.synthetic import PRODUCTS, tablet_photo
+
+
+@pytest.fixture(scope="module")
+def regions_of():
+    types = {"input_types": [FLOAT[None, None], FLOAT], "output_types": [FLOAT[None, 7]]}
+    session = open_session(components.to_model_proto(ir_version=10, **types).SerializeToString(), threads=1)
+    return lambda values: session.run(None, {"values": np.float32(values), "least": np.array(0, np.float32)})[
+        0
+    ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_connected_components_are_scipys(regions_of, seed):
+    rng = np.random.default_rng(seed)
+    values = ndimage.gaussian_filter(rng.standard_normal(rng.integers(1, 120, 2)), seed % 4) + 0.03 * (
+        seed % 3
+    )
+    labels, count = ndimage.label(values > 0)
+    regions = regions_of(values)
+    assert len(regions) == count
+    for number, (area, x, y, xx, yy, xy, _) in enumerate(regions, 1):
+        points = np.argwhere(labels == number)[:, ::-1] + 0.5
+        covariance = np.cov(points.T, bias=True) + np.eye(2) / 12
+        assert (area, x, y) == pytest.approx((len(points), *points.mean(axis=0)), abs=1e-3)
+        assert (xx, yy, xy) == pytest.approx((*covariance.diagonal(), covariance[0, 1]), abs=0.02)
+
+
+@pytest.mark.parametrize(("level", "count"), [(-1, 0), (1, 1)])
+def test_an_even_map_has_no_component_or_one(regions_of, level, count):
+    assert len(regions_of(np.full((9, 7), level))) == count
 
 
 def settled(network, inputs):
@@ -19,19 +53,21 @@ def settled(network, inputs):
 @torch.no_grad()
 def test_the_integer_graphs_agree_with_the_networks_that_they_were_written_from():
     torch.manual_seed(0)
-    pictures, patches = (
+    overviews, patches = (
         np.stack([tablet_photo(product, 0, size=(side, side)).pixels for product in PRODUCTS.values()])
         for side in (96, 64)
     )
-    finder = settled(Finder(), finder_input(as_batch(list(pictures))))
-    finder.up8[1].bias[:4] += 1.2  # So that some cells are warm.
-    outliner = settled(Outliner(), as_batch(list(patches)))
-    written = graphs.graphs(finder, outliner, as_batch(list(pictures)), as_batch(list(patches)))
+    inputs = segmenter_input(as_batch(list(overviews)))
+    segmenter, outliner = settled(Segmenter(), inputs), settled(Outliner(), as_batch(list(patches)))
+    segmenter.up4[1].bias += (2 - segmenter(inputs)[0].max()) / 2  # So that a few cells are cores.
+    refiner = settled(Refiner(), as_batch(list(patches[:, :, :24])))
+    written = graphs.graphs(segmenter, outliner, refiner, as_batch(list(overviews)), as_batch(list(patches)))
 
-    (proposals,) = open_session(written["finder"]).run(None, {"overview": pictures[:1]})
-    expected = finder_graph.proposals(finder, as_batch([pictures[0]]), finder_graph.MIN_SCORE)
-    mismatches = np.abs(expected[:10, None, :3] - proposals[:, :3]).max(axis=2).min(axis=1) / expected[:10, 2]
-    assert np.median(mismatches) < 0.05
+    feed = {"overview": overviews[:1], "area": np.float32([0, 0, 96, 96]), "declared": np.float32([0])}
+    proposals, _ = open_session(written["segmenter"]).run(None, feed)
+    assert proposals[:, LOGIT].max() == pytest.approx(2, abs=0.5)
 
-    (rows,) = open_session(written["outliner"]).run(None, {"patches": patches})
-    assert rows[:, 5] == pytest.approx(outliner(as_batch(list(patches)))[1][:, 0].numpy(), abs=0.1)
+    feed = {"patches": patches, "proposals": np.ones((len(patches), 4), np.float32)}
+    (rows,) = open_session(written["outliner"]).run(None, feed)
+    expected = outliner(as_batch(list(patches)))[1][:, 1].add(0.5).sigmoid().numpy()
+    assert rows[:, FRAGMENT] == pytest.approx(expected, abs=0.03)

@@ -72,7 +72,7 @@ def test_white_tablets_and_black_capsules_are_well_exposed(locator, product, sur
     assert reason(locator, tablet_photo(product, 4, surface=surface).image) is None
 
 
-@pytest.mark.parametrize("measure", ["confidence", "sharpness", "brightness", "blown_out"])
+@pytest.mark.parametrize("measure", ["confidence", "overlap", "sharpness", "brightness", "blown_out"])
 def test_a_measure_that_is_nan_never_passes(locator, measure):
     (detection,) = locator.detect(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
     assert retake_reason(replace(detection, **{measure: math.nan}), Limits())
@@ -80,4 +80,4 @@ def test_a_measure_that_is_nan_never_passes(locator, measure):
 
 def test_an_uncertain_detection_asks_for_a_retake(locator):
     (detection,) = locator.detect(open_photo(tablet_photo(PRODUCTS["oval"], 5).image))
-    assert "may be a tablet" in retake_reason(replace(detection, confidence=0.4), Limits())
+    assert "something unclear" in retake_reason(replace(detection, confidence=0.4), Limits())

@@ -84,7 +84,7 @@ def test_weights_are_checked_even_when_they_are_not_kept(trained_model, tmp_path
         editing(lambda manifest: manifest.pop("format_version")),
         lambda members: members.pop("manifest.sha256"),
         lambda members: members.pop("graph.onnx"),
-        lambda members: members.update({"graph.onnx": members["locator/finder"]}),
+        lambda members: members.update({"graph.onnx": members["locator/segmenter"]}),
         lambda members: members.update({"extra": b""}),
         lambda members: members.update({"manifest.json": b"[" * 100_000}),
     ],
@@ -97,7 +97,7 @@ def test_an_edited_model_is_refused(taught_model, tmp_path, change):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda members: members.update({"locator/../../finder": b""}), "does not belong"),
+        (lambda members: members.update({"locator/../../segmenter": b""}), "does not belong"),
         (lambda members: members.pop("graph.onnx"), "lacks graph.onnx"),
         (lambda members: members.update({"graph.onnx": b"location"}), "not ONNX"),
         (editing(lambda manifest: manifest["limits"].update(min_confidence=-1)), "min_confidence"),
@@ -110,7 +110,7 @@ def test_right_hashes_do_not_excuse_wrong_contents(tmp_path, taught_model, chang
         load_model(rewritten(taught_model, tmp_path / "m", resealed(change)))
 
 
-@pytest.mark.parametrize("name", ["graph.onnx", "locator/finder"])
+@pytest.mark.parametrize("name", ["graph.onnx", "locator/segmenter"])
 def test_a_graph_may_not_take_weights_from_another_file(taught_model, tmp_path, name):
     def move_weights(members):
         onnx.save_model(onnx.load_from_string(members[name]), tmp_path / "g", save_as_external_data=True)
@@ -247,7 +247,7 @@ def test_the_digest_follows_what_decides_a_verdict_and_nothing_else(taught_model
         digest(geometry=msgspec.structs.replace(model.manifest.geometry, margin=0.3)),
         digest(precision="bf16"),
         replace(model, graph=b"other").digest,
-        replace(model, locator={**model.locator, "finder": b"other"}).digest,
+        replace(model, locator={**model.locator, "segmenter": b"other"}).digest,
     }
     assert len(changed - {model.digest}) == 6
 

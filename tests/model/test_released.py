@@ -29,8 +29,10 @@ def test_a_released_model_opens_whole(name):
         stored = json.loads(archive.read("manifest.json"))
     for key in ("format_version", "members", "self_test_scores"):  # Checked at load, and not kept here.
         del stored[key]
-    assert holds(json.loads(msgspec.json.encode(model.manifest)), stored)
-    assert model.digest == RECORDED[name]["digest"]
+    loaded = json.loads(msgspec.json.encode(model.manifest))
+    assert holds(loaded["migration"]["evidence"], stored.pop("evidence"))
+    assert holds(loaded, stored)
+    assert model.manifest.migration.source_digest == RECORDED[name]["digest"]
 
 
 @pytest.mark.parametrize("name", RECORDED)

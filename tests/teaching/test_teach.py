@@ -6,7 +6,7 @@ import pytest
 
 from pvedge import Inspector, PvedgeError, teach
 from pvedge.model import load_model
-from pvedge.synthetic import DEFECTS, PRODUCTS, Light, tablet_photo, tray_photo
+from pvedge.synthetic import DEFECTS, PRODUCTS, Light, draw_tablet, split, tablet_photo, tray_photo
 from pvedge.teaching.cross_validation import standing_apart
 from tests.photos import PRODUCT, jpeg, other_product, photo, tray
 
@@ -238,3 +238,15 @@ def test_a_few_that_stand_apart_are_told_from_the_tail_of_the_rest():
     assert np.flatnonzero(standing_apart(np.append(rest, [1.26, 1.27]))).tolist() == [28, 29]
     assert not standing_apart(np.linspace(0.6, 1.4, 30)).any()
     assert not standing_apart(np.array([1, 1, 1, 1, 1.3])).any()
+
+
+def test_a_product_of_halved_tablets_can_be_taught_and_a_whole_one_is_not_it(tmp_path):
+    rng = np.random.default_rng(0)
+    whole = draw_tablet(PRODUCTS["round"], rng)
+    half = split(whole, rng)[0]
+    *good, new = (tablet_photo(half, seed, angle_deg=10).pixels for seed in range(13))
+    teach(good, tmp_path / "halves.pvedge")
+    with Inspector(tmp_path / "halves.pvedge") as inspector:
+        assert inspector.inspect(new).cause != "fragment"
+        assert inspector.inspect(good[0]).verdict == "normal"
+        assert inspector.inspect(tablet_photo(whole, 0).pixels).verdict != "normal"

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from pvedge.data import open_dataset
 from pvedge.data.loader import Loader
@@ -12,11 +12,16 @@ from pvedge.imaging.store import crop_store
 from pvedge.locating import Locator
 from pvedge.locating.crops import find_rois
 from pvedge.locating.options import PhotoOptions
+from pvedge.model import Geometry
 from pvedge.synthetic import PRODUCTS, draw_surface, tray_photo
+from pvedge.teaching import detector
+from pvedge.teaching.batch import whole_tablets
+from pvedge.teaching.strays import ALONE, BESIDE, find_strays
 from pvedge.training import train
 from pvedge.training.examples import prepare
 from pvedge.training.job import Reporter
 from pvedge.training.labels import Labels
+from tests import rig_photos as rig
 from tests.training.photos import ARCH, QUICK, write_dataset
 
 
@@ -117,3 +122,46 @@ def test_an_unreadable_validation_defect_lowers_the_recall_and_is_no_escape(data
     assert rows["validation retakes"].startswith("1 defective and")
     assert rows["trained on"].endswith("1 left out")
     assert "torn.jpg" in result.notes[-1]
+
+
+def with_cap(pixels):
+    image = Image.fromarray(pixels)
+    ImageDraw.Draw(image).ellipse((330, 130, 390, 190), fill=(200, 200, 60))
+    return np.asarray(image)
+
+
+def green(seed):
+    return rig.frame(seed, rig.tablet(seed, product=replace(rig.PRODUCT, colour=(120, 200, 120))))
+
+
+@pytest.mark.parametrize(
+    ("others", "reasons"),
+    [
+        (lambda: [with_cap(rig.frame(seed)) for seed in (20, 21, 22)], [BESIDE] * 3),
+        (lambda: [with_cap(rig.empty_frame(20))], [ALONE]),
+        (lambda: [green(20), green(21), green(22)], []),
+        (lambda: [green(20), green(21), with_cap(green(22))], [BESIDE]),
+    ],
+    ids=["caps", "a cap alone", "two products", "two products and a cap"],
+)
+def test_a_foreign_object_is_a_stray_and_a_second_product_is_not(others, reasons):
+    geometry = Geometry(width=96, height=64, framing="stretched", margin=0.22)
+    tablets = whole_tablets(Loader(threads=1).crop([*rig.good_frames(6), *others()], geometry))
+    strays = find_strays(tablets, rig=False)
+    assert list(strays.values()) == reasons
+    assert all(each.roi.box[0] > 300 for each in strays)
+
+
+def test_a_foreign_object_is_named_and_enters_no_part_of_the_model(tmp_path, monkeypatch):
+    rig.write_frames(tmp_path / "data/train/normal", [*rig.good_frames(4), with_cap(rig.frame(4))])
+    rig.write_frames(tmp_path / "data/val/normal", [rig.frame(5), with_cap(rig.frame(6))])
+    for seed, split in enumerate(("train", "val")):
+        rig.write_frames(tmp_path / "data" / split / "defective", [green(seed + 10)])
+    ranged = []
+    monkeypatch.setattr(
+        detector, "with_operating_range", lambda model, good, *_, **__: ranged.extend(good) or model
+    )
+    result = train(tmp_path / "data", ARCH, tmp_path / "m", **QUICK)
+    assert any(BESIDE in note and "04.png" in note and "01.png" in note for note in result.notes)
+    assert (result.model.manifest.detector.good_tablets, len(ranged)) == (5, 7)
+    assert prepared(tmp_path / "data")[0].train.targets.sum(0).tolist() == [5, 1]

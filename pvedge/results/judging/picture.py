@@ -49,6 +49,13 @@ def format_problem(measures: Measures, limits: OperatingRange) -> Problem | None
     return None
 
 
+def shows_format(measures: Measures, limits: OperatingRange) -> bool:
+    """Whether a tablet has the product's colour, which it could not have in a frame of a wrong format."""
+    return not format_problem(measures, limits) and all(
+        measures[name] in limits.bounds.get(name, Bounds()) for name in ("red", "blue")
+    )
+
+
 def range_problem(measures: Measures, limits: OperatingRange, *, light: bool = True) -> Problem | None:
     """The first bound that the picture misses, with its cure. `light=False` skips brightness and tint."""
     for name, (cause, too_low, too_high) in _CURES.items():

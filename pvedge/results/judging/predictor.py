@@ -61,7 +61,9 @@ class Predictor:
         geometry = manifest.detector.geometry if manifest.detector else manifest.geometry
         pixels = roi.sample(photo, geometry)
         detection, crop = roi.detection, roi.masked(pixels, geometry)
-        measures = self._meter.measure(photo, detection, pixels) if self._meter and detection else {}
+        measures = (
+            self._meter.measure(photo, detection, pixels, roi.light) if self._meter and detection else {}
+        )
         if manifest.detector:
             return TabletInputs(roi, roi.crop(photo, manifest.geometry), crop, measures)
         return TabletInputs(roi, crop, None, measures)

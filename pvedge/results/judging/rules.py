@@ -9,17 +9,19 @@ from numpy.typing import NDArray
 
 from pvedge.errors import Problem
 from pvedge.locating.crops import hottest_point
+from pvedge.locating.measures import is_mono
 from pvedge.locating.neighbours import size_problems
 from pvedge.model import Geometry, Manifest
 from pvedge.model.operating_range import OperatingRange
 from pvedge.results.decision import Decision, verdict_of
-from pvedge.results.judging.picture import format_problem, range_problem
+from pvedge.results.judging.picture import format_problem, range_problem, shows_format
 from pvedge.results.judging.predictor import Prediction
 from pvedge.results.judging.tablet import (
     FRAGMENT,
     anomaly_problem,
     colour_problem,
     place_of,
+    rig_problem,
     same_table,
     shape_problem,
 )
@@ -49,27 +51,31 @@ class Rules:
     def decide(self, tablets: Sequence[Prediction]) -> list[Decision]:
         """The decision on each tablet of one photo."""
         sizes: dict[Prediction, Problem | None] = {}
-        if self.operating_range and len(tablets) > 1:
+        right_format = any(map(self._shows_format, tablets))
+        # On a rig, each tablet is held to the taught size instead.
+        if self.operating_range and len(tablets) > 1 and not self.manifest.rig:
             whole = {
                 each: detection
                 for each in tablets
                 if (detection := each.inputs.roi.detection)
-                and not (self._picture_problem(each) or self._shape_problem(each))
+                and not (self._picture_problem(each, right_format) or self._shape_problem(each))
             }
             problems = size_problems(list(whole.values()), self.operating_range.size_tolerance)
             sizes = dict(zip(whole, problems, strict=True))
-        return [self._with_held(each, sizes.get(each)) for each in tablets]
+        return [self._with_held(each, sizes.get(each), right_format) for each in tablets]
 
-    def decide_one(self, tablet: Prediction, size: Problem | None = None) -> Decision:
-        """`size` is what the comparison with its neighbours found."""
-        if problem := self._picture_problem(tablet):
+    def decide_one(
+        self, tablet: Prediction, size: Problem | None = None, right_format: bool = False
+    ) -> Decision:
+        """`size` and `right_format` are what the other tablets of the photo show."""
+        if problem := self._picture_problem(tablet, right_format):
             return Decision("retake", *problem)
         measures, limits = tablet.inputs.measures, self.operating_range
         verdict = verdict_of(tablet.score, self.manifest.thresholds)
         # A wrong shape, size or colour may put a tablet outside the range, and no retake would cure it.
-        problem = (
-            self._shape_problem(tablet) or size or (colour_problem(measures, limits) if limits else None)
-        )
+        problem = self._shape_problem(tablet) or size
+        if limits and not problem:
+            problem = rig_problem(measures, limits) or colour_problem(measures, limits)
         if not problem:
             problem = self._score_problem(tablet, verdict == "defective")
             # A large defect shifts the tablet's colour too. An unchanged table shows that the light did not.
@@ -80,24 +86,43 @@ class Rules:
             ):
                 return Decision("retake", *outside)
         if not problem:
-            return Decision("normal")
+            # Another tablet may change the cause that is given, but never lets this one pass.
+            wrong = format_problem(measures, limits) if limits and measures else None
+            return Decision("retake", *wrong) if wrong else Decision("normal")
         return Decision("review" if verdict == "normal" else verdict, *problem)
 
-    def _with_held(self, tablet: Prediction, size: Problem | None) -> Decision:
-        decision = self.decide_one(tablet, size)
+    def _with_held(self, tablet: Prediction, size: Problem | None, right_format: bool) -> Decision:
+        decision = self.decide_one(tablet, size, right_format)
         if decision.verdict == "normal":
             return decision
         # No threshold is negative, so this asks what the other checks alone would say.
         held = (
             decision.verdict == "retake"
-            or self.decide_one(replace(tablet, score=-1), size).verdict != "normal"
+            or self.decide_one(replace(tablet, score=-1), size, right_format).verdict != "normal"
         )
         return decision._replace(held=held)
 
-    def _picture_problem(self, tablet: Prediction) -> Problem | None:
+    def _shows_format(self, tablet: Prediction) -> bool:
+        measures, limits = tablet.inputs.measures, self.operating_range
+        if not (limits and measures) or self._is_unclear(tablet) or self._shape_problem(tablet):
+            return False
+        return shows_format(measures, limits)
+
+    def _is_unclear(self, tablet: Prediction) -> bool:
+        detection = tablet.inputs.roi.detection
+        return detection is None or not detection.confidence >= self.manifest.limits.min_confidence
+
+    def _picture_problem(self, tablet: Prediction, right_format: bool) -> Problem | None:
         problem, measures = tablet.inputs.roi.problem(self.manifest.limits), tablet.inputs.measures
         # A black or a white frame has no colour either, and a mono one can mislead the locator.
-        if self.operating_range and measures and not (problem and problem.cause == "light"):
+        excused = right_format or (problem and problem.cause == "light")
+        # The colour of something unclear may be the table's, and says nothing of the channels' order.
+        if (
+            self.operating_range
+            and measures
+            and not excused
+            and (is_mono(measures) or not self._is_unclear(tablet))
+        ):
             problem = format_problem(measures, self.operating_range) or problem
         finite = all(map(math.isfinite, (tablet.score, tablet.anomaly_score or 0, *measures.values())))
         return problem or (None if finite else _NOT_FINITE)

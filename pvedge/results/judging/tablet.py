@@ -43,6 +43,17 @@ def colour_problem(measures: Measures, limits: OperatingRange) -> Problem | None
     return None
 
 
+def rig_problem(measures: Measures, limits: OperatingRange) -> Problem | None:
+    """Another size or shade than was taught, on a rig, where the distance and the light are known."""
+    if _unusual(measures, limits, "length_px"):
+        word = "shorter" if measures["length_px"] < limits.usual["length_px"].low else "longer"
+        return Problem("size", f"{word} than the good tablets, or the camera's distance has changed")
+    if _unusual(measures, limits, "rig_brightness"):
+        word = "darker" if measures["rig_brightness"] < limits.usual["rig_brightness"].low else "paler"
+        return Problem("colour", f"{word} than the good tablets, on an unchanged table")
+    return None
+
+
 def anomaly_problem(
     score: float, heat: NDArray[np.float32], limit: float, measures: Measures, limits: OperatingRange | None
 ) -> Problem | None:
@@ -68,7 +79,7 @@ def place_of(point: tuple[float, float], outline: NDArray[np.float32]) -> str:
 
 
 def _unusual(measures: Measures, limits: OperatingRange, *names: str) -> bool:
-    return any(measures[name] not in limits.usual.get(name, Bounds()) for name in names)
+    return any(name in limits.usual and measures[name] not in limits.usual[name] for name in names)
 
 
 def _proportions(elongation: float, usual: Bounds) -> str:

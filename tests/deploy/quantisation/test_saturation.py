@@ -70,7 +70,7 @@ def test_fine_tuning_cannot_grow_weights_until_they_saturate():
     assert worst_pair_sum(model) < 2**15
 
 
-@pytest.mark.parametrize("name", ["finder", "outliner"])
+@pytest.mark.parametrize("name", ["segmenter", "outliner"])
 def test_the_embedded_locator_cannot_saturate(name):
     assert 0 < worst_pair_sum(onnx.load_from_string(embedded_graphs()[name])) < 2**15
 

@@ -221,3 +221,22 @@ def test_normal_has_to_be_earned_three_times(scored, score, anomaly, fragment, d
     )
     assert decision.cause in causes and (decision.reason is None) == (decision.cause is None)
     assert decision.verdict != "defective" or score >= 0.4
+
+
+@pytest.mark.parametrize("wrong", ["mono", "swapped"])
+def test_a_wrong_format_is_the_frames_and_a_good_tablet_rules_it_out(taught_model, wrong):
+    manifest, picture = load_model(taught_model).manifest, open_photo(photo(10_000).image)
+    with pvedge.Inspector(taught_model) as opened:
+        (located,) = find_rois(picture, Locator(threads=1), PhotoOptions())
+        (good,) = opened._predictor.score([opened._predictor.crop(picture, located)])
+    rules, roi, measures = Rules(manifest, manifest.operating_range), good.inputs.roi, good.inputs.measures
+    change = {"chroma": 0} if wrong == "mono" else {"red": measures["blue"], "blue": measures["red"]}
+
+    def odd(**fields):
+        found = replace(roi, detection=replace(roi.detection, **fields))
+        return replace(good, inputs=replace(good.inputs, roi=found, measures=measures | change))
+
+    assert rules.decide([good, odd(confidence=0)])[1].cause == "unexplained_object"
+    assert rules.decide([good, odd(fragment=1)])[1].cause == "fragment"
+    assert rules.decide([good, odd()])[1].verdict != "normal"
+    assert all(wrong in each.reason for each in rules.decide([odd(), odd(fragment=1)]))

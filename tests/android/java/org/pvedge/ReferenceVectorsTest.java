@@ -36,6 +36,7 @@ import org.robolectric.RobolectricTestRunner;
 @RunWith(RobolectricTestRunner.class)
 public class ReferenceVectorsTest {
     private static final double SCORE_TOLERANCE = 0.01;
+    private static final double TOLERANCE_MM = 0.05;
     private static final double MEASURE_SHARE = 0.005;
     /** Scores may differ in their last decimal. */
     private static final String FIGURES = "\\d\\.\\d+";
@@ -57,6 +58,23 @@ public class ReferenceVectorsTest {
         System.out.printf("%n%d tablets, scores within %.2g%n", tabletsCompared, worstScoreDifference);
         assertEquals(EnumSet.allOf(Verdict.class), verdicts);
         assertEquals(Set.of(), unseen);
+    }
+
+    @Test
+    public void aFixedRigGivesPythonsVerdictsCausesAndMillimetres() throws Exception {
+        Set<Cause> unseen = EnumSet.of(Cause.SIZE, Cause.UNEXPLAINED_OBJECT, Cause.CUT, Cause.LIGHT, Cause.SCALE);
+        int measuredAndNormal = 0;
+        for (JSONObject run : objects(Inputs.vectors(), "rigs")) {
+            for (Result result : inspect(run)) {
+                unseen.remove(result.cause());
+                if (result.verdict() == Verdict.NORMAL
+                        && result.tablets().get(0).lengthMm().isPresent()) {
+                    measuredAndNormal++;
+                }
+            }
+        }
+        assertEquals(Set.of(), unseen);
+        assertTrue(measuredAndNormal > 0);
     }
 
     /** Skia and Little CMS round differently, by a level here and there, and a taught model's score feels that. */
@@ -104,7 +122,7 @@ public class ReferenceVectorsTest {
                         continue;
                     }
                     Photo photo = Inputs.photo(named(expected, "photo"));
-                    List<Detection> detections = locator.find(photo);
+                    List<Detection> detections = locator.detect(photo);
                     assertEquals(tablets.size(), detections.size());
                     for (int i = 0; i < detections.size(); i++) {
                         Picture crop =
@@ -112,7 +130,7 @@ public class ReferenceVectorsTest {
                         assertSameCrop(named(tablets.get(i), "crop"), crop);
                         assertMeasures(
                                 tablets.get(i),
-                                scorer.score(photo, detections.get(i)).measures());
+                                scorer.score(photo, detections.get(i), 1).measures());
                     }
                 }
             }
@@ -179,6 +197,8 @@ public class ReferenceVectorsTest {
                 expected.optDouble("anomaly_score", -1),
                 actual.anomalyScore().orElse(-1),
                 SCORE_TOLERANCE);
+        assertEquals(name, expected.optDouble("length_mm", -1), actual.lengthMm().orElse(-1), TOLERANCE_MM);
+        assertEquals(name, expected.optDouble("width_mm", -1), actual.widthMm().orElse(-1), TOLERANCE_MM);
         Box box = Inputs.box(expected.getJSONArray("box"));
         List<Integer> offsets = List.of(
                 box.x0() - actual.box().x0(), box.y0() - actual.box().y0(),

@@ -47,6 +47,18 @@ public class PhotoTest {
     }
 
     @Test
+    public void anOverviewAsWideOrAsHighAsItsBoxIsPythonsExactly() throws Exception {
+        JSONObject sampling = Inputs.vectors().getJSONObject("sampling");
+        Photo photo = Inputs.photo(named(sampling, "photo"));
+        for (JSONObject expected : Inputs.objects(sampling, "unscaled")) {
+            int width = expected.getJSONArray("size").getInt(0);
+            int height = expected.getJSONArray("size").getInt(1);
+            Picture overview = photo.overview(Inputs.box(expected.getJSONArray("box")), width, height);
+            assertEquals(expected.toString(), 0, Inputs.worstDifference(named(expected, "overview"), overview));
+        }
+    }
+
+    @Test
     public void aSpeckAnywhereChangesAShrunkenCrop() {
         Bitmap bitmap = Bitmap.createBitmap(200, 200, Bitmap.Config.ARGB_8888);
         Window window = new Window(100, 100, 120, 120, 25);

@@ -30,10 +30,27 @@ public class ModelTest {
     }
 
     @Test
+    public void aModelOfFormat1IsRefusedWithTheCure() {
+        for (File file : Inputs.files("format-1")) {
+            String message = assertThrows(file.getName(), ModelException.class, () -> Model.load(file))
+                    .getMessage();
+            assertTrue(message, message.contains("export it again with pvedge"));
+        }
+    }
+
+    @Test
     public void weightsCompressionAndUnknownFieldsChangeNothing() throws Exception {
         for (File file : Inputs.files("models/readable")) {
             assertEquals(new Thresholds(0.4, 0.3), Model.load(file).manifest().thresholds());
         }
+    }
+
+    @Test
+    public void theOverlapLimitIsReadOrElseIsPythonsDefault() throws Exception {
+        Model strict = Model.load(Inputs.file("models/readable/strict-overlap"));
+        Model silent = Model.load(Inputs.file("models/readable/no-overlap-limit"));
+        assertEquals(0.25, strict.manifest().limits().maxOverlap(), 0);
+        assertEquals(0.5, silent.manifest().limits().maxOverlap(), 0);
     }
 
     @Test
@@ -78,6 +95,14 @@ public class ModelTest {
         Manifest manifest =
                 new Manifest(old.kind(), old.labels(), old.geometry(), thresholds, old.limits(), old.precision());
         return new Model(
-                manifest, model.graph(), model.planner(), model.finder(), model.outliner(), selfTest, null, null);
+                manifest,
+                model.graph(),
+                model.segmenter(),
+                model.outliner(),
+                model.selector(),
+                selfTest,
+                null,
+                null,
+                null);
     }
 }

@@ -95,6 +95,7 @@ public final class Inputs {
                 window(tablet.getJSONArray("window")),
                 tablet.getDouble("confidence"),
                 tablet.getDouble("fragment"),
+                tablet.getDouble("overlap"),
                 tablet.getBoolean("cut"),
                 tablet.getDouble("sharpness"),
                 tablet.getDouble("brightness"),

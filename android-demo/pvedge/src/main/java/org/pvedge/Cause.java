@@ -22,17 +22,19 @@ public enum Cause {
     UNREADABLE,
     /** Nothing in view looks like a tablet. */
     NO_TABLET,
-    /** Something in view may be a tablet. */
+    /** Something unclear is in view. */
     UNEXPLAINED_OBJECT,
     /** The tablet runs past the photo's edge. */
     CUT,
+    /** The tablet lies on or under another object. */
+    OVERLAP,
     /** Too dark, too bright, tinted, or without colour. */
     LIGHT,
     /** Blurred, noisy or too strongly compressed. */
     FOCUS,
     /** The tablet has too few pixels, or too many. */
     SCALE,
-    /** Too many things look like tablets. */
+    /** Too many objects are in view. */
     COUNT,
     /** A graph gave numbers that are not finite. */
     FAULT

@@ -12,13 +12,16 @@ import org.pvedge.errors.ModelException;
 import org.pvedge.errors.PhotoException;
 import org.pvedge.imaging.Photo;
 import org.pvedge.imaging.PhotoDecoder;
+import org.pvedge.imaging.Window;
 import org.pvedge.judging.BaselineRange;
 import org.pvedge.judging.Rules;
 import org.pvedge.judging.Scored;
 import org.pvedge.judging.TabletScorer;
 import org.pvedge.locating.Detection;
 import org.pvedge.locating.Locator;
+import org.pvedge.locating.Survey;
 import org.pvedge.model.Model;
+import org.pvedge.model.Rig;
 
 /**
  * Gives verdicts with one model. Its calls are slow, so keep them off the main thread; threads may share it, and then
@@ -72,8 +75,9 @@ public final class Inspector implements AutoCloseable {
         }
         try {
             List<Scored> scored = new ArrayList<>();
-            for (Detection detection : locator.find(photo)) {
-                scored.add(scorer.score(photo, detection));
+            Survey survey = locator.survey(photo);
+            for (Detection detection : survey.detections()) {
+                scored.add(scorer.score(photo, detection, survey.light()));
             }
             List<Decision> decisions = rules.decide(scored);
             List<Tablet> tablets = new ArrayList<>();
@@ -100,6 +104,7 @@ public final class Inspector implements AutoCloseable {
     private Tablet tablet(Scored scored, Decision decision) {
         Scored.Anomaly anomaly = scored.anomaly();
         boolean hasAnomalyScore = anomaly != null && Double.isFinite(anomaly.score());
+        Window window = scored.detection().window();
         return new Tablet(
                 decision,
                 scored.score(),
@@ -107,7 +112,16 @@ public final class Inspector implements AutoCloseable {
                 byLabel(scored.probabilities()),
                 scored.detection().box(),
                 scored.detection().outline(),
-                scored.heat());
+                scored.heat(),
+                millimetres(scored.detection(), window.length()),
+                millimetres(scored.detection(), Math.min(window.width(), window.height())));
+    }
+
+    /** An object that is cut or unclear has no length or width. */
+    private OptionalDouble millimetres(Detection detection, double pixels) {
+        Rig rig = rules.manifest().rig();
+        boolean unclear = detection.confidence() < rules.manifest().limits().minConfidence();
+        return rig == null || detection.cut() || unclear ? OptionalDouble.empty() : rig.millimetres(pixels);
     }
 
     private Map<String, Float> byLabel(float[] probabilities) {

@@ -11,6 +11,8 @@ import org.pvedge.imaging.Point;
  *
  * @param anomalyScore from a classifier's good-only detector: how unlike the normal photos the tablet is
  * @param probabilities by label, for a classifier; empty for a taught model
+ * @param lengthMm on a rig that was taught with a length, unless the tablet is cut or unclear
+ * @param widthMm likewise
  */
 public record Tablet(
         Decision decision,
@@ -19,7 +21,9 @@ public record Tablet(
         Map<String, Float> probabilities,
         Box box,
         List<Point> outline,
-        Heat heat) {
+        Heat heat,
+        OptionalDouble lengthMm,
+        OptionalDouble widthMm) {
 
     public Verdict verdict() {
         return decision.verdict();

@@ -1,6 +1,7 @@
 package org.pvedge.imaging;
 
 import android.graphics.Bitmap;
+import org.pvedge.errors.PhotoException;
 
 /**
  * An upright photo, from which small pictures are taken. Android's own scaling skips pixels, and would lose a speck;
@@ -12,6 +13,9 @@ public final class Photo {
     private static final double NEAREST_SPACING = 0.7;
     private static final int FEWEST_NEAREST_TAPS = 3;
     private static final int OVERVIEW_TAPS = 1 << 18;
+    // The limit on a window's size and offset, in photo sides.
+    private static final double REACH_SIDES = 8;
+    private static final int SMALLEST_SIDE_PX = 256;
 
     private final Raster raster;
     private final int width;
@@ -30,6 +34,27 @@ public final class Photo {
 
     public Box frame() {
         return new Box(0, 0, width, height);
+    }
+
+    /** Throws if the box is empty or leaves the photo. */
+    public void checkBox(Box box) throws PhotoException {
+        boolean across = 0 <= box.x0() && box.x0() < box.x1() && box.x1() <= width;
+        boolean down = 0 <= box.y0() && box.y0() < box.y1() && box.y1() <= height;
+        if (!(across && down)) {
+            throw new PhotoException("the box " + box.x0() + "," + box.y0() + "," + box.x1() + "," + box.y1()
+                    + " is empty or leaves the " + width + " x " + height
+                    + " photo: give x0,y0,x1,y1 in pixels of the upright photo");
+        }
+    }
+
+    /** Throws if the window is empty or far outside the photo. */
+    public void checkWindow(Window window) throws PhotoException {
+        double reach = REACH_SIDES * Math.max(Math.max(width, height), SMALLEST_SIDE_PX);
+        boolean sized = 0 < Math.min(window.width(), window.height()) && window.length() <= reach;
+        if (!(sized && Math.hypot(window.cx(), window.cy()) <= reach && Double.isFinite(window.angleDeg()))) {
+            throw new PhotoException(
+                    window + " is empty or far outside the " + width + " x " + height + " photo: correct it");
+        }
     }
 
     /** A quick shrink of a box inside the photo. It skips pixels, so never score it. */
@@ -87,7 +112,7 @@ public final class Photo {
     private static void average(Grid grid, Tap tap, Picture out) {
         int across = grid.columns() / out.width();
         int down = grid.rows() / out.height();
-        Means means = new Means(out.width());
+        Means means = new Means(out.width(), across, down);
         for (int j = 0; j < grid.rows(); j++) {
             for (int i = 0; i < grid.columns(); i++) {
                 double x = grid.x(i, j);

@@ -78,6 +78,13 @@ final class PictureChecks {
         return Optional.empty();
     }
 
+    /** Whether a tablet has the product's colour, which it could not have in a frame of a wrong format. */
+    static boolean showsFormat(Measures measures, OperatingRange range) {
+        return !formatProblem(measures, range).isPresent()
+                && range.boundsOf("red").contains(measures.get("red"))
+                && range.boundsOf("blue").contains(measures.get("blue"));
+    }
+
     /** The first bound that the picture misses, with its cure. Without {@code light}, brightness and tint pass. */
     static Optional<Problem> rangeProblem(Measures measures, OperatingRange range, boolean light) {
         for (Cure cure : CURES) {

@@ -32,19 +32,27 @@ import org.pvedge.model.Thresholds;
 public record Rules(Manifest manifest, OperatingRange range) {
     private static final Problem NOT_FINITE =
             new Problem(Cause.FAULT, "the model gave no finite score: take the photo again");
+    private static final Problem CUT_BY_AREA =
+            new Problem(Cause.CUT, "cut by the area's edge: bring the whole tablet into the area");
     private static final Set<String> GENERAL_LABELS = Set.of("normal", "defective");
 
     /** The decision on each tablet of one photo. */
     public List<Decision> decide(List<Scored> tablets) {
-        Map<Scored, Problem> sizes = range == null ? Map.of() : sizeProblems(tablets);
+        boolean rightFormat = tablets.stream().anyMatch(this::showsFormat);
+        // On a rig, each tablet is held to the taught size instead.
+        Map<Scored, Problem> sizes =
+                range == null || manifest.rig() != null ? Map.of() : sizeProblems(tablets, rightFormat);
         List<Decision> decisions = new ArrayList<>();
-        tablets.forEach(tablet -> decisions.add(decideOne(tablet, Optional.ofNullable(sizes.get(tablet)))));
+        for (Scored tablet : tablets) {
+            decisions.add(decideOne(tablet, Optional.ofNullable(sizes.get(tablet)), rightFormat));
+        }
         return decisions;
     }
 
-    private Map<Scored, Problem> sizeProblems(List<Scored> tablets) {
+    private Map<Scored, Problem> sizeProblems(List<Scored> tablets, boolean rightFormat) {
         List<Scored> whole = tablets.stream()
-                .filter(tablet -> !unusable(tablet).isPresent() && !foreign(tablet).isPresent())
+                .filter(tablet -> !unusable(tablet, rightFormat).isPresent())
+                .filter(tablet -> !foreign(tablet).isPresent())
                 .collect(Collectors.toList());
         List<Detection> detections = whole.stream().map(Scored::detection).collect(Collectors.toList());
         Map<Scored, Problem> problems = new IdentityHashMap<>();
@@ -55,17 +63,18 @@ public record Rules(Manifest manifest, OperatingRange range) {
         return problems;
     }
 
-    /** {@code size} is what the comparison with its neighbours found. */
-    private Decision decideOne(Scored tablet, Optional<Problem> size) {
-        Optional<Problem> unusable = unusable(tablet);
+    /** {@code size} and {@code rightFormat} are what the other tablets of the photo show. */
+    private Decision decideOne(Scored tablet, Optional<Problem> size, boolean rightFormat) {
+        Optional<Problem> unusable = unusable(tablet, rightFormat);
         if (unusable.isPresent()) {
             return Decision.retake(unusable.get());
         }
         Measures measures = tablet.measures();
         boolean sure = tablet.score() >= manifest.thresholds().defective();
         // These put a tablet outside the range too, and no retake would cure them.
-        Optional<Problem> problem =
-                either(either(foreign(tablet), size), withRange(range -> TabletChecks.colourProblem(measures, range)));
+        Optional<Problem> unlike = withRange(
+                range -> either(TabletChecks.rigProblem(measures, range), TabletChecks.colourProblem(measures, range)));
+        Optional<Problem> problem = either(either(foreign(tablet), size), unlike);
         if (!problem.isPresent()) {
             problem = byScores(tablet, sure);
             // So can a large defect, by its colour. The table then shows that the light is as it was.
@@ -76,20 +85,42 @@ public record Rules(Manifest manifest, OperatingRange range) {
                 return Decision.retake(outside.get());
             }
         }
-        return problem.map(found -> new Decision(sure ? Verdict.DEFECTIVE : Verdict.REVIEW, found))
-                .orElse(Decision.NORMAL);
+        if (problem.isPresent()) {
+            return new Decision(sure ? Verdict.DEFECTIVE : Verdict.REVIEW, problem.get());
+        }
+        // Another tablet may change the cause that is given, but never lets this one pass.
+        Optional<Problem> wrong = withRange(range -> PictureChecks.formatProblem(measures, range));
+        return wrong.isPresent() ? Decision.retake(wrong.get()) : Decision.NORMAL;
     }
 
-    private Optional<Problem> unusable(Scored tablet) {
-        Optional<Problem> problem = Quality.pictureProblem(tablet.detection(), manifest.limits());
+    private boolean showsFormat(Scored tablet) {
+        if (range == null || isUnclear(tablet) || foreign(tablet).isPresent()) {
+            return false;
+        }
+        return PictureChecks.showsFormat(tablet.measures(), range);
+    }
+
+    private boolean isUnclear(Scored tablet) {
+        return !(tablet.detection().confidence() >= manifest.limits().minConfidence());
+    }
+
+    private Optional<Problem> unusable(Scored tablet, boolean rightFormat) {
+        Optional<Problem> problem = Quality.pictureProblem(tablet.detection(), manifest.limits())
+                .map(found -> found.cause() == Cause.CUT && inArea() ? CUT_BY_AREA : found);
         // A black or a white frame has no colour either, and a mono one can mislead the locator.
-        if (!(problem.isPresent() && problem.get().cause() == Cause.LIGHT)) {
+        boolean excused = rightFormat || (problem.isPresent() && problem.get().cause() == Cause.LIGHT);
+        // The colour of something unclear may be the table's, and says nothing of the channels' order.
+        if (range != null && !excused && (tablet.measures().isMono() || !isUnclear(tablet))) {
             problem = either(withRange(range -> PictureChecks.formatProblem(tablet.measures(), range)), problem);
         }
         boolean finite = Double.isFinite(tablet.score())
                 && (tablet.anomaly() == null || Double.isFinite(tablet.anomaly().score()))
                 && tablet.measures().byName().values().stream().allMatch(Double::isFinite);
         return finite ? problem : either(problem, Optional.of(NOT_FINITE));
+    }
+
+    private boolean inArea() {
+        return manifest.rig() != null && (manifest.rig().area() != null || manifest.rig().region() != null);
     }
 
     private Optional<Problem> foreign(Scored tablet) {

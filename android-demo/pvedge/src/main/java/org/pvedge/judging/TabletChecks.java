@@ -58,6 +58,22 @@ final class TabletChecks {
         return Optional.empty();
     }
 
+    /** Another size or shade than was taught, on a rig, where the distance and the light are known. */
+    static Optional<Problem> rigProblem(Measures measures, OperatingRange range) {
+        if (unusual(measures, range, "length_px")) {
+            String word = measures.get("length_px") < range.usualOf("length_px").low() ? "shorter" : "longer";
+            return Optional.of(
+                    new Problem(Cause.SIZE, word + " than the good tablets, or the camera's distance has changed"));
+        }
+        if (unusual(measures, range, "rig_brightness")) {
+            boolean darker = measures.get("rig_brightness")
+                    < range.usualOf("rig_brightness").low();
+            return Optional.of(new Problem(
+                    Cause.COLOUR, (darker ? "darker" : "paler") + " than the good tablets, on an unchanged table"));
+        }
+        return Optional.empty();
+    }
+
     /**
      * Why a good-only score reached {@code limit}; empty if one place is to blame, which is damage.
      *
@@ -102,7 +118,9 @@ final class TabletChecks {
     }
 
     private static boolean unusual(Measures measures, OperatingRange range, String... names) {
-        return Arrays.stream(names).anyMatch(name -> !range.usualOf(name).contains(measures.get(name)));
+        return Arrays.stream(names)
+                .filter(range.usual()::containsKey)
+                .anyMatch(name -> !range.usualOf(name).contains(measures.get(name)));
     }
 
     private static String proportions(Measures measures, OperatingRange range) {

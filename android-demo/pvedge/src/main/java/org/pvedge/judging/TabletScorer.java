@@ -40,12 +40,12 @@ public final class TabletScorer implements AutoCloseable {
         }
     }
 
-    /** The picture is measured on the good-only crop, which every model frames alike. */
-    public Scored score(Photo photo, Detection tablet) throws ModelException {
+    /** The picture is measured on the good-only crop, which every model frames alike. {@code light} is the survey's. */
+    public Scored score(Photo photo, Detection tablet, double light) throws ModelException {
         Geometry geometry =
                 detector == null ? manifest.geometry() : manifest.detector().geometry();
         Picture pixels = Crops.sample(photo, tablet, geometry);
-        Measures measures = meter == null ? Measures.NONE : meter.measure(photo, tablet, pixels);
+        Measures measures = meter == null ? Measures.NONE : meter.measure(photo, tablet, pixels, light);
         Picture crop = Crops.masked(pixels, tablet, geometry);
         Scored.Anomaly anomaly = null;
         if (detector != null) {

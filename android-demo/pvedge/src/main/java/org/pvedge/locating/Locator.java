@@ -1,10 +1,10 @@
 package org.pvedge.locating;
 
-import ai.onnxruntime.OrtSession.SessionOptions.OptLevel;
-import java.nio.FloatBuffer;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.pvedge.Cause;
 import org.pvedge.errors.ModelException;
 import org.pvedge.errors.PhotoException;
@@ -17,32 +17,39 @@ import org.pvedge.runtime.Graph;
 import org.pvedge.runtime.Tensor;
 
 /**
- * A two-stage detector: the finder makes proposals, and the outliner segments a patch around each. The planner graph
- * holds the control flow and NMS, so this class only supplies the pictures that it asks for. The planner's output
- * names are part of the model format: {@code glances} are the patches' windows, and {@code finds} the detections.
+ * Instance segmentation in three ONNX graphs, as in {@code pvedge/locating/locator.py}. The segmenter proposes every
+ * object on a downscaled overview, the outliner traces each on a patch of the photo, and the selector applies NMS.
+ * This class only supplies the pictures.
  */
 public final class Locator implements AutoCloseable {
-    private static final int MAX_STEPS = 64;
-    private static final int BATCH = 32;
+    private static final int MAX_OBJECTS = 2000;
+    private static final int OVERVIEW_PIXELS = 384 * 256;
+    private static final int CLOSE_UP_PIXELS = 1280 * 960;
+    private static final double MAX_SIDE_PX = 2048;
+    private static final int MULTIPLE_PX = 32; // The segmenter would resize an overview of other sides.
+    private static final List<Integer> PATCH_SIDES_PX = List.of(64, 128, 256);
+    private static final int BATCH = 16;
+
+    // The columns of a proposal that give its square window.
+    private static final int CX = 0;
+    private static final int CY = 1;
+    private static final int SIDE = 2;
 
     private final List<Graph> opened = new ArrayList<>();
-    private final Graph planner;
-    private final Graph finder;
+    private final Graph segmenter;
     private final Graph outliner;
-    private final int patchPx;
+    private final Graph selector;
+    private final RigLocator rig;
+
+    record Size(int width, int height) {}
 
     /** Opens the graphs, if this device passes their self-test. */
     public Locator(Model model) throws ModelException {
-        // The graphs are too small to gain from a second thread, and the planner loads faster as it is.
-        Graph.Setup oneThread = options -> options.setIntraOpNumThreads(1);
         try {
-            planner = kept(new Graph(model.planner(), options -> {
-                oneThread.configure(options);
-                options.setOptimizationLevel(OptLevel.NO_OPT);
-            }));
-            finder = kept(new Graph(model.finder(), oneThread));
-            outliner = kept(new Graph(model.outliner(), oneThread));
-            patchPx = outliner.inputSize("patches", 1);
+            segmenter = open(model.segmenter());
+            outliner = open(model.outliner());
+            selector = open(model.selector());
+            rig = model.manifest().rig() == null ? null : new RigLocator(this, model);
             LocatorSelfTest.check(this);
         } catch (ModelException | RuntimeException error) {
             close();
@@ -50,27 +57,39 @@ public final class Locator implements AutoCloseable {
         }
     }
 
-    /** Every tablet and fragment in reading order, including low-confidence detections. */
-    public List<Detection> find(Photo photo) throws PhotoException, ModelException {
-        Box frame = photo.frame();
-        Tensor task = Tensor.of(frame.width(), frame.height(), 0, 0, frame.width(), frame.height(), 0);
-        Tensor state = Tensor.of();
-        Tensor answer = Tensor.of();
-        for (int step = 0; step < MAX_STEPS; step++) {
-            Map<String, Tensor> plan = planner.run(Map.of("task", task, "state", state, "answer", answer));
-            state = plan.get("next_state");
-            String refusal = plan.get("refusal").text();
-            if (!refusal.isEmpty()) {
-                throw new PhotoException(refusal, refusal.contains("not finite") ? Cause.FAULT : Cause.COUNT);
-            } else if (plan.get("overview").size(0) > 0) {
-                answer = Tensor.of(propose(photo, plan.get("overview").row(0)));
-            } else if (plan.get("glances").size(0) > 0) {
-                answer = Tensor.of(outline(photo, plan.get("glances")));
-            } else {
-                return detections(plan.get("finds"));
-            }
+    /** The objects that the model judges: on its rig if it has one, and otherwise all that {@link #detect} finds. */
+    public Survey survey(Photo photo) throws PhotoException, ModelException {
+        return rig == null ? new Survey(detect(photo), 1) : rig.survey(photo);
+    }
+
+    /** Every object in the photo, in reading order. Uncertain ones are included. */
+    public List<Detection> detect(Photo photo) throws PhotoException, ModelException {
+        return detect(photo, photo.frame());
+    }
+
+    /** As {@link #detect(Photo)}, in an area of the photo. An object that runs past the area's edge is cut. */
+    public List<Detection> detect(Photo photo, Box area) throws PhotoException, ModelException {
+        photo.checkBox(area);
+        return trace(photo, propose(photo, area), area).rows().stream()
+                .map(Detection::of)
+                .collect(Collectors.toList());
+    }
+
+    /** The selector's rows for proposals in the segmenter's format. */
+    Tensor trace(Photo photo, Tensor proposals, Box area) throws PhotoException, ModelException {
+        if (proposals.size(0) > MAX_OBJECTS) {
+            throw new PhotoException(
+                    "more than " + MAX_OBJECTS + " objects: photograph fewer, on a plain surface", Cause.COUNT);
         }
-        throw new ModelException("the locator does not come to an end: make the model again");
+        if (proposals.size(0) == 0) {
+            return Tensor.noRows(0);
+        }
+        Box frame = photo.frame();
+        Map<String, Tensor> inputs = Map.of(
+                "outlined", outline(photo, proposals.rows()),
+                "area", corners(area),
+                "photo_size", Tensor.of(frame.width(), frame.height()));
+        return run(selector, inputs).get("detections");
     }
 
     @Override
@@ -78,42 +97,84 @@ public final class Locator implements AutoCloseable {
         opened.forEach(Graph::close);
     }
 
-    private Graph kept(Graph graph) {
+    /** About so many pixels, in the area's proportions, and never more than it has. */
+    static Size overviewSize(Box area, double pixels) {
+        double scale = Math.min(
+                Math.sqrt(pixels / ((double) area.width() * area.height())),
+                MAX_SIDE_PX / Math.max(area.width(), area.height()));
+        return new Size(overviewSide(area.width(), scale), overviewSide(area.height(), scale));
+    }
+
+    /** The patch side nearest to the window's by ratio, so that the edge is placed at the photo's own resolution. */
+    static int patchSidePx(double windowSidePx) {
+        return PATCH_SIDES_PX.stream()
+                .filter(sidePx -> windowSidePx <= sidePx * Math.sqrt(2))
+                .findFirst()
+                .orElse(PATCH_SIDES_PX.get(PATCH_SIDES_PX.size() - 1));
+    }
+
+    private static int overviewSide(int sidePx, double scale) {
+        return (int) Math.min(sidePx, MULTIPLE_PX * Math.max(1, Math.floor(sidePx * scale / MULTIPLE_PX + 0.5)));
+    }
+
+    Graph open(ByteBuffer onnx) throws ModelException {
+        // One run is too short to share between threads.
+        Graph graph = new Graph(onnx, options -> options.setIntraOpNumThreads(1));
         opened.add(graph);
         return graph;
     }
 
-    private float[] propose(Photo photo, float[] request) throws ModelException {
-        Box box = new Box((int) request[0], (int) request[1], (int) request[2], (int) request[3]);
-        Picture overview = photo.overview(box, (int) request[4], (int) request[5]);
-        return answer(finder, "overview", List.of(overview));
+    /** From an overview, or from a finer one if the objects are small. */
+    Tensor propose(Photo photo, Box area) throws PhotoException, ModelException {
+        Size size = overviewSize(area, OVERVIEW_PIXELS);
+        Map<String, Tensor> first = segment(photo, area, size);
+        double zoom = first.get("zoom").floats()[0];
+        Size finer = overviewSize(area, Math.min(OVERVIEW_PIXELS * (zoom * zoom), CLOSE_UP_PIXELS));
+        return (finer.equals(size) ? first : segment(photo, area, finer)).get("proposals");
     }
 
-    private float[] outline(Photo photo, Tensor windows) throws ModelException {
-        List<float[]> answers = new ArrayList<>();
-        for (int start = 0; start < windows.size(0); start += BATCH) {
-            List<Picture> patches = new ArrayList<>();
-            for (int index = start; index < Math.min(start + BATCH, windows.size(0)); index++) {
-                float[] row = windows.row(index);
-                patches.add(photo.sampleFast(new Window(row[0], row[1], row[2], row[3], 0), patchPx, patchPx));
+    private Map<String, Tensor> segment(Photo photo, Box area, Size size) throws PhotoException, ModelException {
+        Tensor overview = Tensor.of(List.of(photo.overview(area, size.width(), size.height())));
+        // No caller here declares that the area holds exactly one object.
+        return run(segmenter, Map.of("overview", overview, "area", corners(area), "declared", Tensor.of(0)));
+    }
+
+    /** The rows go by patch side, and then by proposal. The selector breaks ties by this order. */
+    private Tensor outline(Photo photo, List<float[]> proposals) throws PhotoException, ModelException {
+        List<float[]> outlined = new ArrayList<>();
+        for (int sidePx : PATCH_SIDES_PX) {
+            List<float[]> group = proposals.stream()
+                    .filter(proposal -> patchSidePx(proposal[SIDE]) == sidePx)
+                    .collect(Collectors.toList());
+            for (int at = 0; at < group.size(); at += BATCH) {
+                outlined.addAll(outlineBatch(photo, group.subList(at, Math.min(at + BATCH, group.size())), sidePx));
             }
-            answers.add(answer(outliner, "patches", patches));
         }
-        FloatBuffer joined = FloatBuffer.allocate(
-                answers.stream().mapToInt(part -> part.length).sum());
-        answers.forEach(joined::put);
-        return joined.array();
+        return Tensor.ofRows(outlined);
     }
 
-    private static float[] answer(Graph graph, String input, List<Picture> pictures) throws ModelException {
-        return graph.run(Map.of(input, Tensor.of(pictures))).get("answer").floats();
+    private List<float[]> outlineBatch(Photo photo, List<float[]> batch, int sidePx)
+            throws PhotoException, ModelException {
+        List<Picture> patches = new ArrayList<>();
+        for (float[] proposal : batch) {
+            Window window = new Window(proposal[CX], proposal[CY], proposal[SIDE], proposal[SIDE], 0);
+            photo.checkWindow(window);
+            patches.add(photo.sampleFast(window, sidePx, sidePx));
+        }
+        return run(outliner, Map.of("patches", Tensor.of(patches), "proposals", Tensor.ofRows(batch)))
+                .get("outlined")
+                .rows();
     }
 
-    private static List<Detection> detections(Tensor rows) {
-        List<Detection> detections = new ArrayList<>();
-        for (int index = 0; index < rows.size(0); index++) {
-            detections.add(Detection.of(rows.row(index)));
+    static Map<String, Tensor> run(Graph graph, Map<String, Tensor> inputs) throws PhotoException, ModelException {
+        Map<String, Tensor> outputs = graph.run(inputs);
+        if (!outputs.values().stream().allMatch(Tensor::isFinite)) {
+            throw new PhotoException("the locator gave numbers that are not finite: make the model again", Cause.FAULT);
         }
-        return detections;
+        return outputs;
+    }
+
+    private static Tensor corners(Box box) {
+        return Tensor.of(box.x0(), box.y0(), box.x1(), box.y1());
     }
 }

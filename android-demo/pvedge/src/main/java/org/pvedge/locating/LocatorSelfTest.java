@@ -31,12 +31,13 @@ final class LocatorSelfTest {
     /** Throws unless the locator finds each drawn tablet in its place, and nothing else. */
     static void check(Locator locator) throws ModelException {
         try {
-            List<Detection> detections = locator.find(new Photo(drawn()));
+            List<Detection> detections = locator.detect(new Photo(drawn()));
             long placed = TABLETS.stream()
                     .filter(tablet -> detections.stream().anyMatch(each -> isNear(each.box(), tablet)))
                     .count();
             if (placed < TABLETS.size() || detections.size() > placed) {
-                throw failure(detections.size() + " finds for " + TABLETS.size() + " tablets, " + placed + " in place");
+                throw failure(
+                        detections.size() + " detections for " + TABLETS.size() + " tablets, " + placed + " in place");
             }
         } catch (PhotoException refusal) {
             throw failure(refusal.getMessage());
@@ -45,9 +46,14 @@ final class LocatorSelfTest {
 
     private static Bitmap drawn() {
         Bitmap bitmap = Bitmap.createBitmap(WIDTH_PX, HEIGHT_PX, Bitmap.Config.ARGB_8888);
-        bitmap.eraseColor(Color.DKGRAY);
         Canvas canvas = new Canvas(bitmap);
         Paint paint = new Paint(Paint.ANTI_ALIAS_FLAG);
+        // On an evenly lit surface, contrast alone would find the tablets, and hide a network that sees nothing.
+        for (int x = 0; x < WIDTH_PX; x++) {
+            int level = 30 + x / 6;
+            paint.setColor(Color.rgb(level, level, level));
+            canvas.drawRect(x, 0, x + 1, HEIGHT_PX, paint);
+        }
         paint.setColor(Color.LTGRAY);
         TABLETS.forEach(box -> canvas.drawOval(box.x0(), box.y0(), box.x1(), box.y1(), paint));
         return bitmap;

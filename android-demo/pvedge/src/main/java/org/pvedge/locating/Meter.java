@@ -29,8 +29,8 @@ public final class Meter implements AutoCloseable {
         graph = new Graph(onnx == null ? embeddedGraph() : onnx, options -> options.setIntraOpNumThreads(1));
     }
 
-    /** {@code crop} shows the tablet with nothing blacked out. */
-    public Measures measure(Photo photo, Detection tablet, Picture crop) throws ModelException {
+    /** {@code crop} shows the tablet with nothing blacked out. {@code light} is that of its {@link Survey}. */
+    public Measures measure(Photo photo, Detection tablet, Picture crop, double light) throws ModelException {
         Window window = tablet.window();
         // Centred on a pixel, so that no resampling smooths the edges of compression blocks.
         Window middle = new Window(Math.floor(window.cx()) + 0.5, Math.floor(window.cy()) + 0.5, PATCH_PX, PATCH_PX, 0);
@@ -39,6 +39,7 @@ public final class Meter implements AutoCloseable {
         measures.put("elongation", tablet.lengthPx() / Math.min(window.width(), window.height()));
         measures.put("sharpness", tablet.sharpness());
         measures.put("shade", measures.get("brightness") / measures.get("table_brightness"));
+        measures.put("rig_brightness", measures.get("brightness") / light);
         return new Measures(measures);
     }
 

@@ -25,10 +25,15 @@ public final class Quality {
             return problem(Cause.FOCUS, "too blurred: hold the camera still and focus on the tablet");
         }
         if (!(tablet.confidence() >= limits.minConfidence())) {
-            return problem(Cause.UNEXPLAINED_OBJECT, "this may be a tablet: if it is not, take it out of view");
+            return problem(
+                    Cause.UNEXPLAINED_OBJECT,
+                    "something unclear lies here: if it is not a tablet, take it out of view");
         }
         if (tablet.cut()) {
             return problem(Cause.CUT, "cut by the photo's edge: bring the whole tablet into view");
+        }
+        if (!(tablet.overlap() <= limits.maxOverlap())) {
+            return problem(Cause.OVERLAP, "it overlaps another: spread the tablets out");
         }
         if (!(lengthPx >= limits.minLengthPx())) {
             String figures = fixed(lengthPx, 0) + " px, under " + fixed(limits.minLengthPx(), 0);

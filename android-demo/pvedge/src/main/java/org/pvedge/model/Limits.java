@@ -8,4 +8,5 @@ public record Limits(
         double maxBlurPx,
         double minBrightness,
         double maxBlownOut,
-        double maxFragment) {}
+        double maxFragment,
+        double maxOverlap) {}

@@ -13,6 +13,7 @@ import java.util.Set;
  * @param baseline null for an imported checkpoint, which comes without photos
  * @param operatingRange null if none is stored
  * @param detector null unless it is a classifier with a good-only detector
+ * @param rig null unless it was made on a fixed rig
  */
 public record Manifest(
         Kind kind,
@@ -24,7 +25,8 @@ public record Manifest(
         boolean paper,
         Baseline baseline,
         OperatingRange operatingRange,
-        Detector detector) {
+        Detector detector,
+        Rig rig) {
 
     static final Set<String> KEYS = Set.of(
             "kind",
@@ -36,11 +38,13 @@ public record Manifest(
             "training",
             "baseline",
             "operating_range",
-            "detector");
+            "detector",
+            "rig");
 
     private static final int SMALLEST_SIDE_PX = 16;
     private static final int LARGEST_SIDE_PX = 2048;
     private static final double WIDEST_MARGIN = 50;
+    private static final double DEFAULT_MAX_OVERLAP = 0.5;
 
     public enum Kind {
         TRAINED,
@@ -55,7 +59,7 @@ public record Manifest(
             Thresholds thresholds,
             Limits limits,
             Precision precision) {
-        this(kind, labels, geometry, thresholds, limits, precision, false, null, null, null);
+        this(kind, labels, geometry, thresholds, limits, precision, false, null, null, null, null);
     }
 
     static Manifest of(JsonFields json) throws IOException {
@@ -69,7 +73,8 @@ public record Manifest(
                 json.has("training") && isPaper(json.object("training").object("settings")),
                 json.has("baseline") ? Baseline.of(json.object("baseline")) : null,
                 json.has("operating_range") ? OperatingRange.of(json.object("operating_range")) : null,
-                json.has("detector") ? detector(json.object("detector")) : null);
+                json.has("detector") ? detector(json.object("detector")) : null,
+                json.has("rig") ? Rig.of(json.object("rig")) : null);
     }
 
     private static boolean isPaper(JsonFields settings) throws IOException {
@@ -109,6 +114,7 @@ public record Manifest(
                 json.amount("max_blur_px"),
                 json.number("min_brightness", 0, 1),
                 json.number("max_blown_out", 0, 1),
-                json.number("max_fragment", 0, 1));
+                json.number("max_fragment", 0, 1),
+                json.keys().contains("max_overlap") ? json.number("max_overlap", 0, 1) : DEFAULT_MAX_OVERLAP);
     }
 }

@@ -12,22 +12,27 @@ import org.pvedge.imaging.Picture;
  *
  * @param measures the graph whose outputs the manifest's operating range bounds; null if it has none
  * @param detector null unless the manifest has one
+ * @param rigGraphs null unless the manifest has a rig
  */
 public record Model(
         Manifest manifest,
         ByteBuffer graph,
-        ByteBuffer planner,
-        ByteBuffer finder,
+        ByteBuffer segmenter,
         ByteBuffer outliner,
+        ByteBuffer selector,
         List<StoredCrop> selfTest,
         ByteBuffer measures,
-        DetectorGraph detector) {
+        DetectorGraph detector,
+        RigGraphs rigGraphs) {
 
     /** A crop, and the score that it had where the model was made. */
     public record StoredCrop(Picture crop, double score) {}
 
     /** The graph of a classifier's good-only detector. It has a taught model's signature, and stays FP32. */
     public record DetectorGraph(ByteBuffer graph, List<StoredCrop> selfTest) {}
+
+    /** The graphs that subtract a rig's background, and find what no detection explains. */
+    public record RigGraphs(ByteBuffer rig, ByteBuffer residue) {}
 
     /** Reads a model file and checks every byte of it. */
     public static Model load(File file) throws ModelException {
@@ -44,7 +49,8 @@ public record Model(
                     new Thresholds(1, settings.threshold()),
                     manifest.limits(),
                     Precision.FP32);
-            return new Model(taught, detector.graph, planner, finder, outliner, detector.selfTest, null, null);
+            return new Model(
+                    taught, detector.graph, segmenter, outliner, selector, detector.selfTest, null, null, null);
         });
     }
 }

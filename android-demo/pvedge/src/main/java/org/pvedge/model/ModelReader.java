@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.pvedge.errors.ModelException;
 import org.pvedge.imaging.Picture;
 
@@ -20,15 +21,17 @@ final class ModelReader {
     private static final String SEAL = "manifest.sha256";
     private static final String CROPS = "self-test.rgb";
     private static final String GRAPH = "graph.onnx";
-    private static final String PLANNER = "locator/planner";
-    private static final String FINDER = "locator/finder";
+    private static final String SEGMENTER = "locator/segmenter";
     private static final String OUTLINER = "locator/outliner";
+    private static final String SELECTOR = "locator/selector";
+    private static final String RIG = "locator/rig";
+    private static final String RESIDUE = "locator/residue";
     private static final String WEIGHTS = "weights.safetensors";
     private static final String MEASURES = "measures.onnx";
     private static final String DETECTOR_GRAPH = "detector/graph.onnx";
     private static final String DETECTOR_CROPS = "detector/self-test.rgb";
-    private static final Set<String> MEMBERS =
-            Set.of(GRAPH, PLANNER, FINDER, OUTLINER, CROPS, WEIGHTS, MEASURES, DETECTOR_GRAPH, DETECTOR_CROPS);
+    private static final Set<String> MEMBERS = Set.of(GRAPH, CROPS, WEIGHTS, MEASURES, DETECTOR_GRAPH, DETECTOR_CROPS);
+    private static final Pattern LOCATOR_GRAPH = Pattern.compile("locator/[a-z]+");
     private static final Set<String> ARCHIVE_KEYS =
             Set.of("format_version", "members", "self_test_scores", "detector_self_test_scores");
 
@@ -43,12 +46,13 @@ final class ModelReader {
             return new Model(
                     manifest,
                     archive.map(GRAPH),
-                    archive.map(PLANNER),
-                    archive.map(FINDER),
+                    archive.map(SEGMENTER),
                     archive.map(OUTLINER),
+                    archive.map(SELECTOR),
                     selfTest(archive, CROPS, json.list("self_test_scores", Double.class), manifest.geometry()),
                     measures(archive, manifest),
-                    manifest.detector() == null ? null : detector(archive, json, manifest.detector()));
+                    manifest.detector() == null ? null : detector(archive, json, manifest.detector()),
+                    manifest.rig() == null ? null : new Model.RigGraphs(archive.map(RIG), archive.map(RESIDUE)));
         } catch (IOException | IllegalArgumentException error) { // ZipFile throws the latter for a broken name.
             throw new ModelException(
                     "the file is damaged, edited or not a pvedge model (" + error.getMessage()
@@ -71,6 +75,10 @@ final class ModelReader {
             throw new ModelException("the model has format version " + version + ", and this app reads up to "
                     + FORMAT_VERSION + ": export the app again with a newer pvedge");
         }
+        if (version == 1) {
+            throw new ModelException("the model has format version 1, whose locator this app cannot run: "
+                    + "export it again with pvedge (pvedge export MODEL --to android)");
+        }
         if (!archive.map(SEAL).equals(seal)) {
             throw changed(MANIFEST);
         }
@@ -85,7 +93,7 @@ final class ModelReader {
             throw new IOException("its members are not those that the manifest lists");
         }
         for (String name : hashes.keys()) {
-            if (!MEMBERS.contains(name)) {
+            if (!MEMBERS.contains(name) && !LOCATOR_GRAPH.matcher(name).matches()) {
                 throw new IOException(name + " does not belong in it");
             }
             if (!archive.sha256(name).equals(hashes.text(name))) {

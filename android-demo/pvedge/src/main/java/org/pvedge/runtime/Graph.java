@@ -6,7 +6,6 @@ import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
 import ai.onnxruntime.OrtSession.SessionOptions;
-import ai.onnxruntime.TensorInfo;
 import android.system.ErrnoException;
 import android.system.Os;
 import java.nio.ByteBuffer;
@@ -39,15 +38,6 @@ public final class Graph implements AutoCloseable {
             }
         } catch (OrtException | ErrnoException error) {
             throw failure("cannot load a graph", error);
-        }
-    }
-
-    /** The length of one axis of an input. */
-    public int inputSize(String name, int axis) throws ModelException {
-        try {
-            return (int) ((TensorInfo) session.getInputInfo().get(name).getInfo()).getShape()[axis];
-        } catch (OrtException error) {
-            throw failure("cannot read a graph's inputs", error);
         }
     }
 

@@ -8,6 +8,8 @@ import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.pvedge.imaging.Picture;
 
 /** What goes into a graph or comes out of it. It holds no native memory, and so needs no closing. */
@@ -32,11 +34,21 @@ public final class Tensor {
         return new Tensor(bytes.array(), pictures.size(), first.height(), first.width(), Picture.CHANNELS);
     }
 
-    static Tensor copyOf(OnnxTensor tensor) throws OrtException {
+    /** A matrix, from one or more rows of one length. */
+    public static Tensor ofRows(List<float[]> rows) {
+        int columns = rows.get(0).length;
+        FloatBuffer values = FloatBuffer.allocate(rows.size() * columns);
+        rows.forEach(values::put);
+        return new Tensor(values.array(), rows.size(), columns);
+    }
+
+    /** An empty matrix. */
+    public static Tensor noRows(int columns) {
+        return new Tensor(new float[0], 0, columns);
+    }
+
+    static Tensor copyOf(OnnxTensor tensor) {
         long[] shape = tensor.getInfo().getShape();
-        if (tensor.getInfo().type == OnnxJavaType.STRING) {
-            return new Tensor(tensor.getValue(), shape);
-        }
         float[] values = new float[(int) tensor.getInfo().getNumElements()];
         if (values.length > 0) {
             tensor.getFloatBuffer().get(values);
@@ -66,8 +78,16 @@ public final class Tensor {
         return Arrays.copyOfRange(floats(), index * length, (index + 1) * length);
     }
 
-    /** The first string of a tensor of strings. */
-    public String text() {
-        return ((String[]) values)[0];
+    public List<float[]> rows() {
+        return IntStream.range(0, size(0)).mapToObj(this::row).collect(Collectors.toList());
+    }
+
+    public boolean isFinite() {
+        for (float value : floats()) {
+            if (!Float.isFinite(value)) {
+                return false;
+            }
+        }
+        return true;
     }
 }
