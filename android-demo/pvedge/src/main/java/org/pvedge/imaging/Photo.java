@@ -112,7 +112,7 @@ public final class Photo {
     private static void average(Grid grid, Tap tap, Picture out) {
         int across = grid.columns() / out.width();
         int down = grid.rows() / out.height();
-        Means means = new Means(out.width(), across, down);
+        Means means = new Means(out.width());
         for (int j = 0; j < grid.rows(); j++) {
             for (int i = 0; i < grid.columns(); i++) {
                 double x = grid.x(i, j);

@@ -13,7 +13,7 @@ final class Raster {
     /** The mean of each {@code block} x {@code block} pixels of the box. A partial block averages what it has. */
     Picture reduced(Box box, int block) {
         Picture picture = new Picture(ceilDiv(box.width(), block), ceilDiv(box.height(), block));
-        Means means = new Means(picture.width(), block, block);
+        Means means = new Means(picture.width());
         int[] row = new int[box.width()];
         for (int y = 0; y < box.height(); y++) {
             read(row, box.x0(), box.y0() + y);
@@ -30,7 +30,7 @@ final class Raster {
     /** Each pixel is the mean of {@code across} x {@code down} pixels, picked from an even grid over the box. */
     Picture thinned(Box box, int width, int height, int across, int down) {
         Picture picture = new Picture(width, height);
-        Means means = new Means(width, across, down);
+        Means means = new Means(width);
         int[] row = new int[box.width()];
         int[] columns = picks(box.width(), width * across);
         int[] rows = picks(box.height(), height * down);
