@@ -11,118 +11,35 @@ from colour thresholds or circle detection where it has none.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import click
 import cv2
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy import ndimage
-from transformers import Sam2Config, Sam2Model
 
+from export.locator.masks import (
+    Box,
+    Image,
+    Mask,
+    at_edge,
+    box_mask,
+    box_of,
+    filled,
+    grown,
+    hull,
+    iou,
+    morph,
+    outline,
+    pieces,
+    share,
+    solid,
+)
+from export.locator.sam import segment
 from pvedge.imaging import read_image
 
-Image = NDArray[Any]
-Mask = NDArray[np.bool_]
-Box = NDArray[Any]  # Left, top, right and bottom, in pixels.
-
 UNSURE = 255
-SAM = "facebook/sam2.1-hiera-tiny"
-SAM_SIDE = 512  # Half of SAM's own input side. Cropping to the boxes wins most of the detail back.
-
-
-@cache
-def load_sam() -> Any:
-    config: Any = Sam2Config.from_pretrained(SAM)
-    config.prompt_encoder_config.image_size = SAM_SIDE
-    config.vision_config.backbone_config.image_size = [SAM_SIDE, SAM_SIDE]
-    config.vision_config.backbone_feature_sizes = [[SAM_SIDE // stride] * 2 for stride in (4, 8, 16)]
-    model: Any = Sam2Model.from_pretrained(SAM, config=config)
-    return model.eval()
-
-
-def segment(photo: Image, boxes: list[Box]) -> list[tuple[Mask, float]]:
-    """SAM's mask and predicted IoU for each box, from one embedding of a crop around all the boxes."""
-    if not boxes:
-        return []
-    corners = np.array(boxes, float).reshape(-1, 2, 2)
-    low, high = corners.min((0, 1)), corners.max((0, 1))
-    reach = max((high - low).max() / 2 + 0.6 * np.ptp(corners, axis=1).max(), 96)
-    left, top = np.maximum((low + high) / 2 - reach, 0).astype(int)
-    right, bottom = np.minimum((low + high) / 2 + reach, photo.shape[1::-1]).astype(int)
-    size = (int(right - left), int(bottom - top))
-    method = cv2.INTER_AREA if min(size) > SAM_SIDE else cv2.INTER_CUBIC
-    crop = cv2.resize(photo[top:bottom, left:right], (SAM_SIDE, SAM_SIDE), interpolation=method)
-    normalised = (crop / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-    prompts = torch.tensor((corners - (left, top)) * SAM_SIDE / size).float().reshape(1, -1, 4)
-    sam, found = load_sam(), []
-    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
-        embedding = sam.get_image_embeddings(torch.tensor(normalised).float().permute(2, 0, 1)[None])
-        for batch in torch.split(prompts, 8, dim=1):
-            out = sam(image_embeddings=embedding, input_boxes=batch, multimask_output=False)
-            for logits, score in zip(out.pred_masks[0, :, 0], out.iou_scores[0, :, 0], strict=True):
-                mask = np.zeros(photo.shape[:2], bool)
-                mask[top:bottom, left:right] = cv2.resize(logits.float().numpy(), size) > 0
-                found.append((solid(mask), float(score)))
-    return found
-
-
-def outline(mask: Mask) -> Image:
-    """The outer contour of the largest piece of a mask that is not empty."""
-    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return max(contours, key=cv2.contourArea)
-
-
-def filled(points: Image, shape: tuple[int, ...]) -> Mask:
-    return cv2.fillPoly(np.zeros(shape[:2], np.uint8), [points.round().astype(np.int32)], (1,)) > 0
-
-
-def solid(mask: Mask) -> Mask:
-    """The largest piece of a mask, with its holes filled."""
-    return filled(outline(mask), mask.shape) if mask.any() else mask
-
-
-def hull(mask: Mask) -> Mask:
-    return filled(cv2.convexHull(np.argwhere(mask)[:, ::-1].astype(np.int32)), mask.shape)
-
-
-def morph(mask: Mask, operation: int, radius: int) -> Mask:
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
-    return cv2.morphologyEx(mask.astype(np.uint8), operation, disc) > 0
-
-
-def grown(mask: Mask, radius: int) -> Mask:
-    return morph(mask, cv2.MORPH_DILATE, radius)
-
-
-def pieces(mask: Mask, least_area: int) -> list[Mask]:
-    count, numbers, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    return [numbers == n for n in range(1, count) if stats[n, cv2.CC_STAT_AREA] >= least_area]
-
-
-def at_edge(mask: Mask) -> bool:
-    return bool(mask[[0, -1]].any() or mask[:, [0, -1]].any())
-
-
-def box_of(mask: Mask) -> Box:
-    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    return np.array([left, top, left + width, top + height])
-
-
-def box_mask(box: Box, shape: tuple[int, ...]) -> Mask:
-    return filled(box[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2), shape)
-
-
-def share(mask: Mask, within: Mask) -> float:
-    """How much of `mask` lies in `within`."""
-    return float(np.count_nonzero(mask & within) / max(int(np.count_nonzero(mask)), 1))
-
-
-def iou(first: Mask, second: Mask) -> float:
-    return share(first | second, first & second)
 
 
 def compose(photo: Image, objects: list[Mask], doubts: Iterable[Mask]) -> Image:
