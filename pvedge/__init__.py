@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pvedge.deploy.optimize import optimize_model as optimize_model
     from pvedge.evaluation import choose_threshold as choose_threshold
     from pvedge.evaluation import evaluate as evaluate
+    from pvedge.evaluation import set_threshold as set_threshold
     from pvedge.evaluation import write_predictions as write_predictions
     from pvedge.evaluation.report import write_report as write_report
     from pvedge.imaging import Frame as Frame
@@ -57,6 +58,7 @@ _HOMES = {
     "optimize_model": "deploy.optimize",
     "read_image": "imaging",
     "screen": "teaching",
+    "set_threshold": "evaluation",
     "teach": "teaching",
     "train": "training",
     "write_predictions": "evaluation",

@@ -23,10 +23,10 @@ from pvedge.evaluation.operating_point import (
     PAPER_GRID,
     Targets,
     UnprovenError,
-    band_start,
     best_f2,
 )
 from pvedge.evaluation.recording import reload
+from pvedge.evaluation.setting import check_review, moved, with_thresholds
 from pvedge.evaluation.source import DatasetSplit, names
 from pvedge.imaging import Box
 from pvedge.inspector import Inspector
@@ -155,8 +155,7 @@ def choose_threshold(
     targets = None if recall is None and false_reject is None else Targets(recall, false_reject, confidence)
     if targets and len(paths) > 1:
         raise PvedgeError("a target is proven for one model at a time: give one model, or no target")
-    if review is not None and not 0 <= review <= 1:
-        raise PvedgeError(f"the review band cannot start at {review}: give a score from 0 to 1")
+    check_review(review)
     outputs = _outputs(paths, output, data)
     loader = Loader(PhotoOptions(cropped, region, bit_depth, area), threads, progress)
     with ExitStack() as stack:
@@ -175,18 +174,12 @@ def choose_threshold(
             )
         except UnprovenError as error:
             return ThresholdChoice((), str(error), notes)
-        if review is not None and review > threshold:
-            raise PvedgeError(
-                f"the review band cannot start above the threshold {threshold:g}: lower --review"
-            )
 
         written = []
         for inspector, target, used in zip(inspectors, outputs, photos, strict=True):
-            start = band_start(inspector.manifest.thresholds, threshold) if review is None else review
-            thresholds = Thresholds(
-                defective=threshold, review=start, origin=f"{origin} of {part.short_name}"
-            )
-            model = _with_thresholds(reload(inspector.name, inspector.digest), thresholds, used)
+            before = inspector.manifest.thresholds
+            thresholds = moved(before, threshold, review, f"{origin} of {part.short_name}")
+            model = _with_seen(with_thresholds(reload(inspector.name, inspector.digest), thresholds), used)
             tablets = _inspect_again(model, used, backend, loader)
             save_model(model, target)
             written.append(_outcome(inspector, target, thresholds, tablets, confidence))
@@ -225,7 +218,7 @@ def _paper_rule(
     return threshold, f"the best {what} ({f2:.1%}), on {max(map(len, photos)):,} photos"
 
 
-def _with_thresholds(model: Model, thresholds: Thresholds, used: Photos) -> Model:
+def _with_seen(model: Model, used: Photos) -> Model:
     manifest = model.manifest
     seen = [
         SeenImage(
@@ -234,15 +227,7 @@ def _with_thresholds(model: Model, thresholds: Thresholds, used: Photos) -> Mode
         for each in used
         if each.readable
     ]
-    teaching = manifest.teaching and msgspec.structs.replace(
-        manifest.teaching,
-        flagged_good=sum(score >= thresholds.review for score in manifest.teaching.good_scores),
-        defective_photos=0,
-        defective_caught=0,
-    )
-    manifest = msgspec.structs.replace(
-        manifest, thresholds=thresholds, teaching=teaching, seen=tuple(dict.fromkeys([*manifest.seen, *seen]))
-    )
+    manifest = msgspec.structs.replace(manifest, seen=tuple(dict.fromkeys([*manifest.seen, *seen])))
     return dataclasses.replace(model, manifest=manifest)
 
 

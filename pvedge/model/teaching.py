@@ -1,6 +1,6 @@
 """What the manifest records about a taught model."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from pvedge.model.training import Rows
 
@@ -17,6 +17,11 @@ class Teaching(Struct, frozen=True, kw_only=True):
     defective_photos: int = 0
     defective_caught: int = 0
     """Of the `defective_photos`, those that did not come out `normal`."""
+
+    def under(self, review: float) -> "Teaching":
+        """The record for a review band that starts elsewhere."""
+        flagged = sum(score >= review for score in self.good_scores)
+        return structs.replace(self, flagged_good=flagged, defective_photos=0, defective_caught=0)
 
     def rows(self) -> Rows:
         """Names and texts, for a table."""

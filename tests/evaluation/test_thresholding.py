@@ -113,3 +113,31 @@ def test_real_models_run_with_their_new_threshold(any_model, dataset, tmp_path):
         assert teaching.flagged_good == sum(
             score >= model.thresholds.review for score in teaching.good_scores
         )
+
+
+def test_a_plain_number_is_recorded_as_the_users_and_drops_the_evidence(run_cli, data, tmp_path):
+    model = write_model(tmp_path / "m.pvedge")
+    pvedge.evaluate(model, data, cropped=True, record=True)
+    run = run_cli("threshold", model, "--value", 0.6, "-o", model, "--json")
+    written = load_model(model)
+    expected = {"defective": 0.6, "review": 0.45, "origin": "set by the user"}
+    assert (run.status, run.json[0]["models"][0]["thresholds"]) == (0, expected)
+    assert (written.manifest.thresholds.defective, written.manifest.thresholds.review) == (0.6, 0.45)
+    assert (written.weights, written.manifest.evidence) == (b"weights", ())
+    assert pvedge.set_threshold(model, 0.5, model, review=0.2).review == 0.2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((), "or --value and a number"),
+        (("--value", 45), "between 0 and 1"),
+        (("--value", "nan"), "between 0 and 1"),
+        (("--value", 0.4, "--review", 0.5), "cannot start above"),
+        (("--value", 0.4, "--recall", 0.9), "--recall has no use"),
+        (("--value", 0.4, "--data", "photos"), "--data has no use"),
+    ],
+)
+def test_a_wrong_plain_number_writes_nothing(run_cli, tmp_path, options, message):
+    run = run_cli("threshold", write_model(tmp_path / "m.pvedge"), *options, "-o", tmp_path / "out.pvedge")
+    assert (run.status, message in run.stderr, (tmp_path / "out.pvedge").exists()) == (2, True, False)
