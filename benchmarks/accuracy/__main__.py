@@ -15,9 +15,11 @@ import pvedge
 from benchmarks.accuracy.degradations import SWEEP
 from benchmarks.accuracy.scoring import ScoreboardRow, count_row, product_rows
 from benchmarks.accuracy.sets import PRODUCTS, DataSplit
+from benchmarks.accuracy.tabletop import tabletop_rows
 
 QUICK_COLUMNS = (
     *("escapes", "false alarms", "retakes", "other products", "look-alikes"),
+    *("left out", "drawn defects"),
     *("composed", "controls", "right count"),
 )
 COLUMNS = (*QUICK_COLUMNS, *SWEEP, "degraded", "blamed", "still normal")
@@ -42,6 +44,8 @@ def rows(
             for name, row in measured.items():
                 row.cases["degraded"] = [lost for kind in SWEEP for lost in row.cases[kind]]
                 yield f"{product}, {name}", row
+    if not rig and (not chosen or "tabletop-pills" in chosen):
+        yield from ((f"tabletop-pills, {product}", row) for product, row in tabletop_rows(data))
     for name, counts in data.counted().items():
         if not chosen or name in chosen:
             yield name, count_row(counts)
