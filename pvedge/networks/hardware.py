@@ -31,9 +31,15 @@ def device_name(device: torch.device) -> str:
 def fastest_precision(device: torch.device) -> TrainingPrecision:
     """Mixed precision only where the hardware computes in it; emulated, it is slower than FP32."""
     if device.type == "cpu":
-        return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"  # Every CPU with AMX has it too.
+        return "bf16" if _has_avx512_bf16() else "fp32"  # Every CPU with AMX has it too.
     generation = torch.cuda.get_device_capability(device)[0]
     return "bf16" if generation >= 8 else "fp16" if generation == 7 else "fp32"
+
+
+def _has_avx512_bf16() -> bool:
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.cpu._is_avx512_bf16_supported()  # Older versions have no public way to ask.
 
 
 @contextmanager
