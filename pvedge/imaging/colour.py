@@ -1,6 +1,6 @@
 """Converting a photo's colours to sRGB."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from io import BytesIO
 from typing import TYPE_CHECKING
@@ -18,8 +18,13 @@ _MAX_FAST_MEAN_ERROR_LEVELS = 2.0
 
 @dataclass(frozen=True)
 class SrgbTransform:
+    profile: bytes
+    mode: str
     transform: "ImageCmsTransform"
     matrix: tuple[float, ...] | None = None  # A close fit on the encoded values, six times as fast.
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return srgb_transform, (self.profile, self.mode)  # Pillow's transform cannot be pickled.
 
     def apply(self, image: Image.Image) -> Image.Image:
         converted = Image.new("RGB", image.size, None)
@@ -47,7 +52,7 @@ def _build_transform(profile: bytes, mode: str) -> SrgbTransform | None:
         transform = ImageCms.buildTransform(BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
     except ImageCms.PyCMSError:
         return None
-    conversion = SrgbTransform(transform)
+    conversion = SrgbTransform(profile, mode, transform)
     if mode == "CMYK":
         return conversion
     levels = np.arange(0, 256, 15, dtype=np.uint8)
@@ -56,7 +61,7 @@ def _build_transform(profile: bytes, mode: str) -> SrgbTransform | None:
     # The many sRGB profiles in use differ from each other by a level.
     if np.abs(converted.astype(int) - probe).max() <= 1:
         return None
-    return SrgbTransform(transform, _fitted_matrix(probe, converted)) if mode == "RGB" else conversion
+    return replace(conversion, matrix=_fitted_matrix(probe, converted)) if mode == "RGB" else conversion
 
 
 def _fitted_matrix(probe: Pixels, converted: Pixels) -> tuple[float, ...] | None:

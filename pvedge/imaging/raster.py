@@ -17,6 +17,10 @@ from pvedge.imaging.geometry import Box, Pixels, Size
 
 BAND_PIXELS = 1 << 20
 
+# Before 13.1, `reduce` rounds a mean of six that ends in .5 down. Later versions round it up.
+_PILLOW_ROUNDS_DOWN = Image.frombytes("L", (6, 1), bytes([0, 1] * 3)).reduce((6, 1)).tobytes() == b"\0"
+_BLOCKS_ROUNDED_ALIKE = {(1, 2), (2, 1), (2, 2), (3, 3), (4, 4), (5, 5), (8, 8)}
+
 
 @dataclass(frozen=True)
 class _Orientation:
@@ -139,8 +143,27 @@ def _band_rows(width: int, multiple: int = 1) -> int:
 
 
 def block_mean(image: Image.Image, block: Size) -> Image.Image:
-    # Pillow turns reduce(1) into a crop, which obeys the host program's MAX_IMAGE_PIXELS.
-    return image if block == (1, 1) else image.reduce(block)
+    """Pillow's `reduce`, rounded as before 13.1 on every version, so that a model's crops stay the same."""
+    if block == (1, 1):  # Pillow would crop, which obeys the host program's MAX_IMAGE_PIXELS.
+        return image
+    whole = image.width % block[0] == image.height % block[1] == 0
+    if _PILLOW_ROUNDS_DOWN or (whole and block in _BLOCKS_ROUNDED_ALIKE):
+        return image.reduce(block)
+    return Image.frombytes(image.mode, *_fixed_point_means(as_pixels(image), block))
+
+
+def _fixed_point_means(pixels: Pixels, block: Size) -> tuple[Size, bytes]:
+    """Each block's sum, plus half its count, times the count's reciprocal truncated to 24 bits."""
+    (height, width, _), (across, down) = pixels.shape, block
+    rows: NDArray[np.uint16 | np.uint32] = pixels[::down].astype(np.uint16 if down <= 256 else np.uint32)
+    for offset in range(1, min(down, height)):
+        rows[: len(pixels[offset::down])] += pixels[offset::down]
+    lefts, tops = np.arange(0, width, across), np.arange(0, height, down)
+    sums = np.add.reduceat(rows, lefts, axis=1, dtype=np.uint32)
+    counts = np.outer(np.diff(tops, append=height), np.diff(lefts, append=width))[..., None].astype(np.uint32)
+    sums += counts // 2
+    sums *= (np.float32(1 << 24) / counts.astype(np.float32)).astype(np.uint32)
+    return (len(lefts), len(tops)), (sums >> 24).astype(np.uint8).tobytes()
 
 
 def as_image(pixels: Pixels, layout: str) -> Image.Image:

@@ -18,6 +18,7 @@ from pvedge.imaging import formats
 from pvedge.imaging.depth import Decoded, check_bit_depth, filled_bits, scaled, to_8_bits
 from pvedge.imaging.flattening import flattened, from_pillow
 from pvedge.imaging.formats.exif import orientation_in
+from pvedge.imaging.formats.isolation import PastHostLimit, decode_in_child
 from pvedge.imaging.geometry import Pixels
 from pvedge.imaging.limits import check_dimensions, check_file_size
 from pvedge.imaging.photo import Photo
@@ -106,7 +107,10 @@ def source_name(source: Source) -> str:
 def _raster(source: Source, bit_depth: int | None) -> Raster:
     if isinstance(source, np.ndarray | Frame):
         return _frame_raster(source if isinstance(source, Frame) else Frame(source), bit_depth)
-    return scaled(_decode(source), bit_depth)
+    try:
+        return scaled(_decode(source), bit_depth)
+    except PastHostLimit as large:
+        return decode_in_child(large.data, bit_depth)
 
 
 def _decode(source: Source) -> Decoded:
@@ -153,9 +157,8 @@ def _frame_raster(frame: Frame, bit_depth: int | None) -> Raster:
     if pixels.shape[2] == 4 and pixels[..., 3].min() < 255:
         pixels = flattened(Image.fromarray(pixels)).pixels
     order = frame.order.upper()
-    if (
-        pixels.shape[2] == 3 and pixels.strides[2] < 0
-    ):  # Undo `frame[..., ::-1]`: three times as fast to read.
+    # Undo `frame[..., ::-1]`: three times as fast to read.
+    if pixels.shape[2] == 3 and pixels.strides[2] < 0:
         pixels, order = pixels[..., ::-1], order[::-1]
     return Raster(pixels, {1: "L", 3: order, 4: order + "X"}[pixels.shape[2]], filled_bits=filled)
 
@@ -233,9 +236,12 @@ def _file_pages(image: Image.Image) -> int:
     if image.format not in ("MPO", "TIFF"):
         return int(getattr(image, "n_frames", 1))
     # In these two, Pillow counts thumbnails and gain maps as frames, so the file itself is needed.
-    # After `load`, only the private `_fp` still refers to a file in memory.
-    with suppress(AttributeError, OSError, ValueError):
-        return formats.count_pages(_content(image._fp))  # type: ignore[attr-defined]
+    # `load` clears `fp`, and seeking to get it back would discard the owner's edits. So look for the stream
+    # that Pillow keeps for the other frames.
+    for value in list(vars(image).values()):
+        with suppress(AttributeError, OSError, ValueError):
+            if hasattr(value, "read"):
+                return formats.count_pages(_content(value))
     with suppress(OSError, ValueError), Path(os.fsdecode(getattr(image, "filename", ""))).open("rb") as file:
         return formats.count_pages(_content(file))
     return 1 if image.format == "MPO" else int(getattr(image, "n_frames", 1))

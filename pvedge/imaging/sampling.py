@@ -124,9 +124,9 @@ def _blocks(raster: Raster, box: Box, block: int, fast: bool) -> Image.Image:
     elif fast:
         image = raster.subsample(pixel_box, (x1 - x0, y1 - y0))
     else:
-        image = _canvas(raster, (x1 - x0, y1 - y0))
+        image, square = _canvas(raster, (x1 - x0, y1 - y0)), (block, block)
         raster.each_band(
-            pixel_box, lambda top, band: image.paste(band.reduce(block), (0, top // block)), block
+            pixel_box, lambda top, band: image.paste(block_mean(band, square), (0, top // block)), block
         )
     if (x0, y0, x1, y1) == box:
         return image

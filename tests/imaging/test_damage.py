@@ -228,3 +228,13 @@ def test_reading_leaves_pillows_settings_alone():
         read_image(data)
     assert settings() == before
     assert "HEIF" not in Image.OPEN
+
+
+@pytest.mark.parametrize("big", [False, True], ids=["TIFF", "BigTIFF"])
+def test_a_tiff_whose_profile_runs_past_its_end_is_refused(big):
+    profile = icc_profile(12, 13)
+    data = encoded(PICTURE, "tiff", icc_profile=profile, big_tiff=big)
+    entry = struct.Struct("<HHQ" if big else "<HHI")
+    read_image(data)
+    with pytest.raises(PhotoError, match="ends inside its tags"):
+        read_image(data.replace(entry.pack(34675, 7, len(profile)), entry.pack(34675, 7, len(data))))

@@ -55,14 +55,19 @@ def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
 
 
 USE_IT_ALL = """
-import sys
+import resource, sys
 from pathlib import Path
 from pvedge.imaging import Window, open_photo
+def kib(name):
+    return int(Path("/proc/self/status").read_text().split(name + ":")[1].split()[0])
+idle = kib("VmRSS")
 photo = open_photo(sys.argv[1])
+child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+with_child = child + idle + Path(sys.argv[1]).stat().st_size // 1024
 photo.overview((512, 384)), photo.squash((224, 224))
 photo.sample(Window(photo.width / 2, photo.height / 2, photo.width, photo.height, 30), (224, 224))
 assert photo.pixels().shape == (16320, 12240, 3)
-print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+print(max(kib("VmHWM"), with_child))
 """
 
 

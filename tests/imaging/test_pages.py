@@ -184,3 +184,10 @@ def test_a_heic_collection_is_refused_and_thumbnails_are_not():
 def test_an_avif_sequences_alpha_is_not_counted():
     frames = [Image.new("RGBA", (64, 48), (level,) * 4) for level in LEVELS]
     assert count_pages(joined("AVIF", *frames)) == 3
+
+
+def test_a_webp_animation_of_one_frame_is_read():
+    data = three_pages("WEBP")
+    data = data[: data.index(b"ANMF", data.index(b"ANMF") + 4)]
+    photo = read_image(b"RIFF" + struct.pack("<I", len(data) - 8) + data[8:])
+    assert difference(photo[0, 0, 0], LEVELS[0]) <= 3

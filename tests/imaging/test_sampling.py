@@ -2,6 +2,7 @@
 
 import math
 from io import BytesIO
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image, ImageOps
 
 from pvedge.errors import PhotoError, PvedgeError
 from pvedge.imaging import Window, open_photo
+from pvedge.imaging.raster import block_mean
 from tests.imaging.pictures import ORIENTATIONS, difference, encoded, exif, noise
 
 
@@ -181,3 +183,17 @@ def test_a_meaningless_window_is_refused(window):
 def test_an_empty_size_is_refused():
     with pytest.raises(PvedgeError, match="positive size"):
         open_photo(noise(30, 20)).squash((0, 8))
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBX"])
+@pytest.mark.parametrize("size", [(120, 120), (61, 47), (3, 2)])
+def test_block_means_round_as_the_android_library_does_on_every_pillow(mode, size):
+    image = Image.fromarray(noise(*size)).convert(mode)
+    pixels = np.atleast_3d(image).astype(int)[..., :3]
+    for across, down in [*product(range(1, 9), repeat=2), (11, 11), (300, 300)]:
+        sums, counts = (
+            np.add.reduceat(np.add.reduceat(each, range(0, size[1], down)), range(0, size[0], across), 1)
+            for each in (pixels, np.ones_like(pixels))
+        )
+        expected = (sums + counts // 2) * (np.float32(1 << 24) / counts.astype(np.float32)).astype(int) >> 24
+        assert np.array_equal(np.atleast_3d(block_mean(image, (across, down)))[..., :3], expected)

@@ -35,8 +35,15 @@ class WholeReads(ImageFile.ImageFile):
         raise damaged(f"the {self.format} ends inside its pixels")
 
 
+class SharedBytes(BytesIO):
+    """Pillow measures a file with `getbuffer`, which would copy it, to make it writable."""
+
+    def getbuffer(self) -> memoryview:
+        return memoryview(self.getvalue())
+
+
 def opened(plugin: type[_File], data: bytes) -> _File:
-    image = plugin(BytesIO(data))
+    image = plugin(SharedBytes(data))
     check_dimensions(*image.size)
     return image
 
