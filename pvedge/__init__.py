@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pvedge.errors import PvedgeError
 
 if TYPE_CHECKING:
-    from pvedge.bench.api import benchmark as benchmark
+    from pvedge.deploy.benchmark import benchmark as benchmark
     from pvedge.deploy.export import export_model as export_model
     from pvedge.deploy.optimize import optimize_model as optimize_model
     from pvedge.evaluation import choose_threshold as choose_threshold
@@ -48,7 +48,7 @@ _HOMES = {
     "Station": "station.station",
     "Tablet": "results.result",
     "annotate": "results.annotation",
-    "benchmark": "bench.api",
+    "benchmark": "deploy.benchmark",
     "choose_threshold": "evaluation",
     "describe": "results.description",
     "evaluate": "evaluation",

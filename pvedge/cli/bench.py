@@ -68,7 +68,7 @@ def bench(model: Path | None, as_json: bool, csv: Path | None, plot: Path | None
 
     Without a MODEL or --arch, it times a model that it teaches from drawn tablets.
     """
-    from pvedge.bench.api import benchmark
+    from pvedge.deploy.benchmark import benchmark
 
     for output, suffix in ((csv, ".csv"), (plot, ".svg")):
         if output:

@@ -1,1 +1,1 @@
-"""Putting a model on a device: export targets, reduced precision, the gate, and `optimize`."""
+"""Putting a model on a device: export targets, reduced precision, the gate, `optimize` and `benchmark`."""
