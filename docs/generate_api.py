@@ -8,6 +8,7 @@ import inspect
 import re
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
@@ -43,6 +44,7 @@ _HEADER = """\
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises|Example):\n", re.MULTILINE)
 _ENTRY = re.compile(r"^(\S[^:\n]*):\s(.*(?:\n .*)*)", re.MULTILINE)
 _WIDTH = 100
+_COMMON_USES = 3
 
 
 @dataclass(frozen=True)
@@ -122,13 +124,23 @@ def page() -> str:
     public = list(definitions())
     names = [each.name for each in public]
     top = [name for name in names if name.rpartition(".")[0] not in names]
+    common = _common_arguments(public)
     blocks = [_HEADER, ", ".join(f"[`{name}`](#{name.lower().replace('.', '')})" for name in top)]
+    blocks += ["## Common arguments", "These mean the same wherever a function does not describe them."]
+    blocks.append(_bullets(common))
     for each in public:
-        blocks += [f"{'##' if each.name in top else '###'} `{each.name}`", *_blocks(each)]
+        blocks += [f"{'##' if each.name in top else '###'} `{each.name}`", *_blocks(each, common)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _blocks(definition: Definition) -> Iterator[str]:
+def _common_arguments(public: list[Definition]) -> dict[str, str]:
+    """The `Args:` entries that several docstrings repeat word for word; of each name, the most frequent."""
+    uses = Counter(entry for each in public for entry in entries(each.sections.get("Args", "")).items())
+    frequent = [entry for entry, count in uses.most_common() if count >= _COMMON_USES]
+    return dict(sorted(dict(reversed(frequent)).items()))
+
+
+def _blocks(definition: Definition, common: dict[str, str]) -> Iterator[str]:
     sections = definition.sections
     yield _code(_signature(definition))
     yield sections.pop("")
@@ -136,11 +148,17 @@ def _blocks(definition: Definition) -> Iterator[str]:
         yield "\n".join(_fields(definition.node, entries(sections.get("Attributes", ""))))
     for title, body in sections.items():
         if title == "Example":
-            yield f"**Example**\n\n{_code(body)}"
+            yield _code(body)
         elif title in ("Returns", "Yields"):
             yield f"**{title}** {' '.join(body.split())}"
         else:
-            yield f"**{title}**\n\n" + "\n".join(f"- `{key}`: {text}" for key, text in entries(body).items())
+            shared = common.items() if title == "Args" else ()
+            if own := {name: text for name, text in entries(body).items() if (name, text) not in shared}:
+                yield f"**{title}**\n\n{_bullets(own)}"
+
+
+def _bullets(described: dict[str, str]) -> str:
+    return "\n".join(f"- `{name}`: {text}" for name, text in described.items())
 
 
 def _signature(definition: Definition) -> str:

@@ -85,8 +85,8 @@ class Inspector:
 
         Args:
             source: A path, encoded bytes, a PIL image, an RGB array or a `Frame`.
-            cropped: The photo is one tablet already.
-            region: The box (x0, y0, x1, y1) that holds the one tablet.
+            cropped: Each photo is one tablet already.
+            region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
             area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
             expect: The number of tablets. Any other count is at best a `retake`.
             bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
@@ -114,6 +114,9 @@ class Inspector:
 
         Returns:
             The same as `inspect`.
+
+        Raises:
+            PvedgeError: As `inspect` does.
 
         Example:
             >>> inspector.inspect_with("tablet.png", pvedge.PhotoOptions(cropped=True))
@@ -161,7 +164,7 @@ class Inspector:
         Args:
             sources: Photos or folders, in any iterable, endless ones too.
             cropped: Each photo is one tablet already.
-            region: The box (x0, y0, x1, y1) that holds the one tablet.
+            region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
             area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
             expect: The number of tablets. Any other count is at best a `retake`.
             bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.

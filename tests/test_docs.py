@@ -83,6 +83,10 @@ def test_the_api_page_is_what_the_docstrings_give():
     assert text(generate_api.PAGE) == generate_api.page(), "docs/api.md is stale: run `make docs`"
 
 
+def test_the_api_page_describes_a_common_argument_once():
+    assert text(generate_api.PAGE).count("- `area`: Search only this box (x0, y0, x1, y1), to leave") == 1
+
+
 def undocumented(definition):
     sections = definition.sections
     missing = [] if sections[""] else ["a summary"]

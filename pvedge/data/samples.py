@@ -18,8 +18,8 @@ class DatasetOptions:
     """How to interpret and split a dataset.
 
     Args:
-        normal: Further folder or label names that mean normal.
-        defective: Further folder or label names that mean defective.
+        normal: Further folder names or labels that mean good tablets.
+        defective: Further folder names or labels that mean defective tablets.
         resplit: Pool the dataset's own splits and split afresh.
         seed: The seed of any split that pvedge makes.
 

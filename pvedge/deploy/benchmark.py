@@ -61,7 +61,7 @@ def benchmark(
         deadline_ms: With `rate_hz`: count the results that take longer. By default, one period.
         warmup: Untimed passes before the timed ones.
         runs: Timed passes.
-        threads: CPU threads to use. By default, every usable core.
+        threads: CPU threads; by default every usable core.
         progress: Draw progress bars on a terminal.
         log: Called with each progress note; `print`, for example.
 

@@ -79,13 +79,13 @@ def export_model(
             (TensorRT, on the device) `.engine`. For Android it is a folder.
         precision: `"fp32"`, `"fp16"` or `"int8"`. By default, the model's own. Another one needs `data`.
         data: A dataset, or a folder of good photos, to calibrate and check on. Test photos are never used.
-        cropped: Each photo is one tablet already, so none is located.
-        region: The box `(x0, y0, x1, y1)` that holds one tablet in every photo.
+        cropped: Each photo is one tablet already.
+        region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
         area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
-        normal: Class names in `data` that mean a good tablet, where pvedge cannot tell.
-        defective: Class names in `data` that mean a defective tablet.
-        bit_depth: The bits that the camera fills in 16-bit pixels.
-        threads: CPU threads to use. By default, every usable core.
+        normal: Further folder names or labels that mean good tablets.
+        defective: Further folder names or labels that mean defective tablets.
+        bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
+        threads: CPU threads; by default every usable core.
         progress: Draw progress bars on a terminal.
         log: Called with each progress note; `print`, for example.
 

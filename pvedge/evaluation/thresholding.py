@@ -129,14 +129,14 @@ def choose_threshold(
         review: The score at which the review band starts. By default, it moves in proportion.
         split: "train", "val", "test" or "all". By default, "val".
         cropped: Each photo is one tablet already.
-        region: A fixed box, (x0, y0, x1, y1), that holds one tablet.
+        region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
         area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         normal: Further folder names or labels that mean good tablets.
         defective: Further folder names or labels that mean defective tablets.
-        backend: What runs the models; `pvedge info` lists the choices.
-        threads: CPU threads. By default, every usable core.
+        backend: What runs the model; `pvedge info` lists the choices.
+        threads: CPU threads; by default every usable core.
         bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
-        progress: Show a progress bar on stderr.
+        progress: Draw progress bars on a terminal.
 
     Returns:
         The new thresholds; or, if the data proves none, the reason, and nothing is written.

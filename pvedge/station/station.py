@@ -50,12 +50,12 @@ class Station:
         mqtt: A broker to publish to, as `mqtt[s]://HOST[:PORT][/TOPIC]`.
         keep_mb: Disk space for pictures of the parts that are not normal. 0 keeps none.
         cropped: Each photo is one tablet already.
-        region: A fixed box, (x0, y0, x1, y1), that holds one tablet.
+        region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
         area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
         expect: The number of tablets that each photo must hold.
         bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
         backend: What runs the model; `pvedge info` lists the choices.
-        threads: CPU threads. By default, every usable core.
+        threads: CPU threads; by default every usable core.
 
     Attributes:
         name: The station's name.

@@ -66,8 +66,8 @@ def train(
         rig: The camera and the background never change. Learn them, and hold tablets to their size and shade.
         length_mm: With `rig`: the good tablets' length, so that results give millimetres.
         bit_depth: The bits that the camera fills in 16-bit pixels, such as 12.
-        normal: Further folder or label names that mean good tablets.
-        defective: Further folder or label names that mean bad tablets.
+        normal: Further folder names or labels that mean good tablets.
+        defective: Further folder names or labels that mean defective tablets.
         resplit: Pool the dataset's splits and deal them afresh.
         resume: Continue a stopped run, and refuse if this one differs from it.
         fp32: Use no mixed precision.

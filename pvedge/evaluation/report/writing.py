@@ -110,7 +110,7 @@ def write_report(evaluation: Evaluation, path: StrPath, *, progress: bool = Fals
     Args:
         evaluation: What `evaluate` returned. Its photos must still be in place, as some are read again.
         path: The file to write.
-        progress: Show a progress bar on stderr.
+        progress: Draw progress bars on a terminal.
 
     Raises:
         DatasetError: A photo has changed or gone since it was inspected.
