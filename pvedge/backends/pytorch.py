@@ -155,7 +155,7 @@ def to_half(scorer: Scorer) -> Forward:
 
 
 @dataclass(frozen=True, eq=False)
-class _Capture:
+class _CapturedGraph:
     graph: torch.cuda.CUDAGraph
     pinned: Tensor
     crops: Tensor
@@ -167,7 +167,7 @@ class CudaGraphRunner:
 
     def __init__(self, forward: Forward, device: torch.device) -> None:
         self._forward, self._device = forward, device
-        self._captures: dict[int, _Capture] = {}
+        self._captures: dict[int, _CapturedGraph] = {}
         # One pool is enough: the graphs never overlap, and each one's outputs are fetched at once.
         self._pool = torch.cuda.graph_pool_handle()
         self._stream = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
@@ -186,10 +186,10 @@ class CudaGraphRunner:
         capture.graph.replay()
         return [output.cpu() for output in capture.outputs]
 
-    def _capture(self, example: Tensor) -> _Capture:
+    def _capture(self, example: Tensor) -> _CapturedGraph:
         crops, graph = example.to(self._device), torch.cuda.CUDAGraph()
         for _ in range(_WARM_UP_RUNS):
             self._forward(crops)
         with torch.cuda.graph(graph, pool=self._pool, stream=self._stream, capture_error_mode="thread_local"):
             outputs = tuple(self._forward(crops))
-        return _Capture(graph, example.pin_memory(), crops, outputs)
+        return _CapturedGraph(graph, example.pin_memory(), crops, outputs)

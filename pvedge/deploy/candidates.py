@@ -21,7 +21,7 @@ from pvedge.model import Model, SelfTest
 from pvedge.model.manifest import Precision
 from pvedge.model.optimization import Optimization
 
-_FP16_HEADROOM = 16  # Times the peak on the self-test crops, which span the lowest and highest scores.
+_FP16_HEADROOM = 16  # A multiple of the peak on the self-test crops, which span all the scores.
 
 _MIN_MARGIN = 1.0  # Scores that saturate at 0 or 1 show no error to measure.
 _MARGIN_SAFETY_FACTOR = 2

@@ -21,7 +21,7 @@ class SeenMatch:
     copy: bool
     """Matched by perceptual hash: the file was resaved or resized."""
     same_tablet: bool = False
-    """The photo is new, but the dataset gives it the tablet of one that is not."""
+    """The photo is unseen, but the dataset says that a seen photo shows the same tablet."""
 
     def __str__(self) -> str:
         if self.same_tablet:

@@ -90,7 +90,7 @@ class Targets:
         return sorted(defective)[self._allowed(len(defective), self.recall)]
 
     def _allowed(self, tablets: int, share: float) -> int:
-        """The most errors among `tablets` that still prove `share` right."""
+        """The most errors among `tablets` with which a success rate of `share` is still proven."""
 
         def too_many(errors: int) -> bool:
             return not proves(tablets - errors, tablets, share, self.confidence)

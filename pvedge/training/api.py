@@ -111,7 +111,7 @@ def train(
     with open_dataset(data, DatasetOptions(names(normal), names(defective), resplit, seed)) as dataset:
         splits = dataset.for_training()
         with waiting("Loading torch", show=progress):
-            import timm  # noqa: F401  As slow as torch, and would load later with nothing on the screen.
+            import timm  # noqa: F401  Slow to import, so import it while progress is shown.
 
             from pvedge.training.run import run_job
 

@@ -14,7 +14,7 @@ from pvedge.errors import ModelError
 from pvedge.imaging import Pixels, open_photo
 from pvedge.model import SeenImage, load_model
 
-ROUNDS = 8  # Of fresh variants. A teacher's score tells most about a crop that it was not trained on.
+ROUNDS = 8  # Of fresh augmentations. A teacher's score tells most on a crop that it was not trained on.
 
 _TEMPERATURE = 2.0
 _TEACHERS_SHARE = 0.5
@@ -38,10 +38,10 @@ class Teacher:
         self._scores: dict[bytes, float] = {}
 
     def blend(self, label_losses: Tensor, crops: Pixels, log_odds: Tensor) -> Tensor:
-        """Each crop's loss: its label's, and how far the student's `log_odds` of a defect are off."""
+        """Each crop's loss: the label loss, and the distillation loss of the student's `log_odds`."""
         wanted = torch.from_numpy(self.scores(crops)).to(log_odds.device).logit(_SUREST_SCORE)
         softened = (log_odds / _TEMPERATURE, (wanted / _TEMPERATURE).sigmoid())
-        # Softening shrinks the gradient by the temperature's square.
+        # Temperature scaling divides the gradient by the temperature squared.
         own = _TEMPERATURE**2 * functional.binary_cross_entropy_with_logits(*softened, reduction="none")
         return (1 - _TEACHERS_SHARE) * label_losses + _TEACHERS_SHARE * own
 

@@ -61,7 +61,7 @@ class PreparedData:
     seen: tuple[SeenImage, ...]
     good_appearances: tuple[Appearance | None, ...]
     strays: frozenset[str]
-    """The names of the objects in normal photos that are no product."""
+    """The names of the stray objects in normal photos, which are not trained on."""
 
 
 def prepare(
@@ -144,7 +144,7 @@ def _labelled_tablets(photo: LoadedPhoto, defective: bool) -> LoadedPhoto:
 
 
 def _strays(part: Part, loader: Loader) -> dict[str, str]:
-    """By name, why each is one. A declared box holds what its label says."""
+    """The reason for each stray object, by name. A box that the user declared is never a stray."""
     good = [
         each
         for sample, photo in part

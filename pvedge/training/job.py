@@ -20,7 +20,7 @@ MAX_SEED = 2**32 - 1
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingJob:
-    """A valid request: one that cannot be met raises as it is made."""
+    """A validated training request. The constructor raises if it cannot be met."""
 
     arch: str
     output: Path

@@ -9,7 +9,7 @@ PAPER = Settings()
 WEIGHT_DECAY = 1e-4
 FINAL_RATE_SHARE = 0.01
 PATIENCE_EPOCHS = 15
-_LEAST_GAIN = 0.001  # Once every photo is right, a loss creeps down for ever.
+_LEAST_GAIN = 0.001  # The validation loss keeps falling slightly after every photo is right.
 
 
 def rate_share(step: int, steps_per_epoch: int, max_epochs: int) -> float:

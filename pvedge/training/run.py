@@ -81,7 +81,7 @@ def _run(job: TrainingJob, splits: Splits, reporter: Reporter, teacher: Teacher 
     validation, good_scores = validate(model, data.splits.val, job.loader, reporter)
     training = _record(job, data, trainer, validation)
     baseline = baseline_of(data.good_appearances, good_scores)
-    # What shaped the teacher has shaped the student, and cannot measure it either.
+    # The teacher's training photos count as seen by the student, so they cannot evaluate it.
     seen = tuple(dict.fromkeys(data.seen + teacher.seen)) if teacher else data.seen
     manifest = msgspec.structs.replace(model.manifest, training=training, baseline=baseline, seen=seen)
     model = dataclasses.replace(model, manifest=manifest)
@@ -120,7 +120,7 @@ def _naming_a_full_device(device: torch.device) -> Iterator[None]:
 
 
 def _start(trainer: Trainer, checkpoint: Checkpoint, resume: bool, reporter: Reporter) -> None:
-    """The same run goes on even without `resume`: starting again would spend its hours on the same result."""
+    """An identical run resumes even without `resume`, since starting again would give the same result."""
     if not checkpoint.exists():
         if resume:
             reporter.note([f"Starting from the beginning: no finished epoch is stored at {checkpoint.path}."])

@@ -140,7 +140,8 @@ class Trainer:
         if not self._classifier.network.multi_label:
             return functional.cross_entropy(logits, targets.float(), reduction="none")
         each = functional.binary_cross_entropy_with_logits(logits, targets.float(), reduction="none")
-        return each[:, 0] + each[:, 1:].mean(1)  # The score weighs as much as all the kinds together.
+        # The defect score's loss weighs as much as those of all the defect kinds together.
+        return each[:, 0] + each[:, 1:].mean(1)
 
     def _measure_statistics(self) -> None:
         """Batch normalisation's running means trail the weights by some ten steps.

@@ -84,5 +84,5 @@ def _nodes_to_quantise(nodes: Sequence[onnx.NodeProto], trunk: Trunk) -> Iterato
 
 
 def _takes_a_constant(node: onnx.NodeProto, trunk: Trunk) -> bool:
-    """Whether it adds or joins a constant, such as a class token or an epsilon, that INT8 would lose."""
+    """Whether the node adds or concatenates a constant (a class token, an epsilon) that INT8 would lose."""
     return node.op_type in ("Add", "Concat") and not trunk.activations.issuperset(node.input)
