@@ -16,13 +16,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import pvedge
+import pvedge.datasets
 
 PAGE = Path(__file__).with_name("api.md")
 
 # What the public functions return and raise, and what a port needs.
 _OTHERS = {
     "pvedge.imaging": ["open_photo", "find_photos", "Window"],
-    "pvedge.data": ["Dataset", "Sample", "Splits"],
     "pvedge.teaching.api": ["TeachingResult"],
     "pvedge.results.result": ["Screening", "ScreenedTablet"],
     "pvedge.locating.api": ["Locations"],
@@ -98,7 +98,7 @@ class Definition:
 
 def definitions() -> Iterator[Definition]:
     """The public API in the page's order: each class is followed by its methods and properties."""
-    public = [(pvedge, name) for name in sorted(pvedge.__all__)]
+    public = [(module, name) for module in (pvedge, pvedge.datasets) for name in sorted(module.__all__)]
     others = [(import_module(module), name) for module, names in _OTHERS.items() for name in names]
     for module, name in (*public, *others):
         value = getattr(module, name)

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 from pvedge.errors import PvedgeError
 
 if TYPE_CHECKING:
-    from pvedge.data import DatasetOptions as DatasetOptions
-    from pvedge.data import open_dataset as open_dataset
     from pvedge.deploy.benchmark import benchmark as benchmark
     from pvedge.deploy.export import export_model as export_model
     from pvedge.deploy.optimize import optimize_model as optimize_model
@@ -41,7 +39,6 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
-    "DatasetOptions": "data",
     "Frame": "imaging",
     "InspectionLog": "station.log",
     "Inspector": "inspector",
@@ -58,7 +55,6 @@ _HOMES = {
     "export_model": "deploy.export",
     "import_checkpoint": "training",
     "locate": "locating.api",
-    "open_dataset": "data",
     "optimize_model": "deploy.optimize",
     "read_image": "imaging",
     "screen": "teaching",

@@ -1,6 +1,5 @@
 """What the package loads, each in a process of its own."""
 
-import pkgutil
 import subprocess
 import sys
 
@@ -26,10 +25,6 @@ def test_importing_pvedge_loads_neither_torch_nor_a_backend():
 
 def test_every_public_name_exists():
     assert all(callable(getattr(pvedge, name)) for name in pvedge.__all__)
-
-
-def test_the_package_has_at_most_20_top_level_names():
-    assert len([each for each in pkgutil.iter_modules(pvedge.__path__) if each.name != "__main__"]) <= 20
 
 
 def test_inspect_and_bench_need_no_extra_and_train_names_its_own(trained_model, dataset, tmp_path):

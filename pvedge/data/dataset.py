@@ -47,7 +47,7 @@ class Dataset:
         notes: Messages for the user, such as photos left out or copies across splits.
 
     Example:
-        >>> with pvedge.open_dataset("tablets") as dataset:
+        >>> with open_dataset("tablets") as dataset:
         ...     print(dataset.classes, len(dataset.samples), *dataset.notes)
     """
 
@@ -233,7 +233,7 @@ def open_dataset(path: StrPath, options: DatasetOptions = DatasetOptions()) -> D
         DatasetError: The dataset cannot be read, or a label is missing, unknown or contradicted.
 
     Example:
-        >>> with pvedge.open_dataset("tablets.zip") as dataset:
+        >>> with open_dataset("tablets.zip") as dataset:
         ...     splits = dataset.for_training()
     """
     with ExitStack() as resources:

@@ -24,7 +24,7 @@ class DatasetOptions:
         seed: The seed of any split that pvedge makes.
 
     Example:
-        >>> options = pvedge.DatasetOptions(normal=("0",), defective=("1",))
+        >>> options = DatasetOptions(normal=("0",), defective=("1",))
     """
 
     normal: tuple[str, ...] = ()

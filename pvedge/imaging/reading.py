@@ -236,12 +236,10 @@ def _file_pages(image: Image.Image) -> int:
     if image.format not in ("MPO", "TIFF"):
         return int(getattr(image, "n_frames", 1))
     # In these two, Pillow counts thumbnails and gain maps as frames, so the file itself is needed.
-    # `load` clears `fp`, and seeking to get it back would discard the owner's edits. So look for the stream
-    # that Pillow keeps for the other frames.
-    for value in list(vars(image).values()):
-        with suppress(AttributeError, OSError, ValueError):
-            if hasattr(value, "read"):
-                return formats.count_pages(_content(value))
+    # After `load`, only the private `_fp` still refers to a file in memory. The public way to get it back,
+    # `seek`, would discard the owner's edits.
+    with suppress(AttributeError, OSError, ValueError):
+        return formats.count_pages(_content(image._fp))  # type: ignore[attr-defined]
     with suppress(OSError, ValueError), Path(os.fsdecode(getattr(image, "filename", ""))).open("rb") as file:
         return formats.count_pages(_content(file))
     return 1 if image.format == "MPO" else int(getattr(image, "n_frames", 1))
