@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-LOCATOR_GRAPHS = ("segmenter", "outliner", "selector")
+LOCATOR_GRAPHS = ("segmenter", "outliner", "selector", "surface")
 
 
 def embedded_graphs() -> dict[str, bytes]:

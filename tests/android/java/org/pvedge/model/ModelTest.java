@@ -100,6 +100,7 @@ public class ModelTest {
                 model.segmenter(),
                 model.outliner(),
                 model.selector(),
+                model.surface(),
                 selfTest,
                 null,
                 null,

@@ -20,6 +20,7 @@ public record Model(
         ByteBuffer segmenter,
         ByteBuffer outliner,
         ByteBuffer selector,
+        ByteBuffer surface,
         List<StoredCrop> selfTest,
         ByteBuffer measures,
         DetectorGraph detector,
@@ -50,7 +51,7 @@ public record Model(
                     manifest.limits(),
                     Precision.FP32);
             return new Model(
-                    taught, detector.graph, segmenter, outliner, selector, detector.selfTest, null, null, null);
+                    taught, detector.graph, segmenter, outliner, selector, surface, detector.selfTest, null, null, null);
         });
     }
 }

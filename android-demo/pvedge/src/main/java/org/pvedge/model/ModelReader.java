@@ -24,6 +24,7 @@ final class ModelReader {
     private static final String SEGMENTER = "locator/segmenter";
     private static final String OUTLINER = "locator/outliner";
     private static final String SELECTOR = "locator/selector";
+    private static final String SURFACE = "locator/surface";
     private static final String RIG = "locator/rig";
     private static final String RESIDUE = "locator/residue";
     private static final String WEIGHTS = "weights.safetensors";
@@ -49,6 +50,7 @@ final class ModelReader {
                     archive.map(SEGMENTER),
                     archive.map(OUTLINER),
                     archive.map(SELECTOR),
+                    archive.map(SURFACE),
                     selfTest(archive, CROPS, json.list("self_test_scores", Double.class), manifest.geometry()),
                     measures(archive, manifest),
                     manifest.detector() == null ? null : detector(archive, json, manifest.detector()),
