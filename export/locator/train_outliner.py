@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from export.locator import fitting, polygons
+from export.locator.arguments import EXISTING, scene_sources
 from export.locator.networks import Outliner, Refiner, Segmenter, as_batch, segmenter_input
 from export.locator.patches import MinedScene, Patch, Strips, patch, strips
 from export.locator.scenes import SceneGenerator, TrainingScene
@@ -89,10 +90,8 @@ def _mine(segmenter: Segmenter, scene: TrainingScene, rng: Rng) -> MinedScene:
 
 
 @click.command(help=__doc__)
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.argument("labels", type=click.Path(exists=True, path_type=Path))
-@click.argument("scenery", type=click.Path(exists=True, path_type=Path))
-@click.argument("segmenter_checkpoint", metavar="SEGMENTER", type=click.Path(exists=True, path_type=Path))
+@scene_sources
+@click.argument("segmenter_checkpoint", metavar="SEGMENTER", type=EXISTING)
 @click.argument("checkpoint", type=click.Path(path_type=Path))
 @click.option("--steps", default=28000, show_default=True)
 @click.option("--seed", default=1, show_default=True)

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from export.locator import fitting
+from export.locator.arguments import scene_sources
 from export.locator.networks import Segmenter, as_batch, segmenter_input
 from export.locator.overviews import Overview, overview
 from export.locator.scenes import SceneGenerator
@@ -41,9 +42,7 @@ def _clear_cells(cores: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @click.command(help=__doc__)
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.argument("labels", type=click.Path(exists=True, path_type=Path))
-@click.argument("scenery", type=click.Path(exists=True, path_type=Path))
+@scene_sources
 @click.argument("checkpoint", type=click.Path(path_type=Path))
 @click.option("--steps", default=57000, show_default=True)
 @click.option("--seed", default=0, show_default=True)
