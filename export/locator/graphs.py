@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from export.locator import fitting, outliner_graph, saving, segmenter_graph, selector_graph
+from export.locator import fitting, outliner_graph, saving, segmenter_graph, selector_graph, surface_graph
+from export.locator.arguments import EXISTING, scene_sources
 from export.locator.networks import Outliner, Refiner, Segmenter, as_batch, outliner_input, segmenter_input
 from export.locator.overviews import overview
 from export.locator.patches import MinedScene, patch
@@ -38,20 +39,17 @@ def graphs(
         outliner_graph.refiner_function(refiner),
     )
     return {
-        "segmenter": saving.build(segmenter_graph.segmenter, ["proposals", "zoom"], cores),
-        "outliner": saving.build(outliner_graph.outliner, ["outlined"], *outlining),
+        "segmenter": saving.build(segmenter_graph.segmenter, ["proposals", "box", "zoom"], cores),
+        "outliner": saving.build(outliner_graph.outliner, ["outlined", "refitted"], *outlining),
         "selector": saving.build(selector_graph.selector, ["detections"]),
+        "surface": saving.build(surface_graph.surface, ["unexplained"]),
     }
 
 
 @click.command(help=__doc__)
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.argument("labels", type=click.Path(exists=True, path_type=Path))
-@click.argument("scenery", type=click.Path(exists=True, path_type=Path))
-@click.argument(
-    "checkpoints", metavar="SEGMENTER OUTLINER", nargs=2, type=click.Path(exists=True, path_type=Path)
-)
-@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@scene_sources
+@click.argument("checkpoints", metavar="SEGMENTER OUTLINER", nargs=2, type=EXISTING)
+@click.argument("folder", type=EXISTING)
 def main(data: Path, labels: Path, scenery: Path, checkpoints: tuple[Path, Path], folder: Path) -> None:
     torch.set_grad_enabled(False)
     segmenter, outliner, refiner = Segmenter(), Outliner(), Refiner()

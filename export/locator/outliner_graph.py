@@ -25,7 +25,8 @@ from export.locator.networks import (
     Refiner,
 )
 from export.locator.sizes import MAX_STRIP_ASPECT, PATCH_PX, PATCH_SPAN, RAYS, STRIP_SAMPLES, STRIP_STEP
-from export.locator.tensors import GROUP_LOGIT, OUTLINED_COLUMNS, PROPOSAL_COLUMNS, column, to_float
+from export.locator.tensors import OUTLINED_COLUMNS, PROPOSAL_COLUMNS, column, to_float
+from pvedge.locating.proposals import GROUP_LOGIT
 
 _custom = values.Opset(int8.DOMAIN, 1)
 _ROUND_ASPECT = 1.12
@@ -33,11 +34,10 @@ _SIDE = float(PATCH_PX)
 _DEGREES = 180 / math.pi
 _PICTURE_SHAPE = [-1, 1, PATCH_PX, PATCH_PX]
 
-# An object that the segmenter is this sure of is never dropped: at worst it is uncertain.
-_SURE_LOGIT, _KEPT_CONFIDENCE = 1.0, 0.3
-_EVEN_LOGIT, _SEEN_WEIGHT = 2.0, 0.4
+_EVEN_LOGIT, _SEEN_WEIGHT = 2.0, 0.6
 _FLAW_BIASES = [0.5, 0.0]  # A missed fragment costs more than a false one.
 _WHOLE_LOGIT = -0.5
+_FULL_PATCH, _CLEAR_LOGIT = 0.9, 1.5
 _LEAST_GROUP_ASPECT, _LEAST_GROUP_LENGTH = 1.7, 0.75 / PATCH_SPAN
 
 
@@ -164,8 +164,7 @@ def _confidence(proposed, seen, flaws, sides):
 
     `flaws` are the logits of fragment and overlap, and `sides` are in shares of the patch's.
     """
-    logit = proposed - _EVEN_LOGIT + _SEEN_WEIGHT * seen
-    own = op.Max(op.Sigmoid(logit), _KEPT_CONFIDENCE * to_float(proposed >= _SURE_LOGIT))
+    own = op.Sigmoid(proposed - _EVEN_LOGIT + _SEEN_WEIGHT * seen)
     long = sides[:, 0:1] > op.Max(_LEAST_GROUP_ASPECT * sides[:, 1:2], _LEAST_GROUP_LENGTH)
     whole = long & (op.ReduceMax(flaws, [1]) < _WHOLE_LOGIT) & (seen > 0)
     return op.Where(proposed == GROUP_LOGIT, op.Sigmoid(seen) * to_float(whole), own)
@@ -176,7 +175,8 @@ def _confidence(proposed, seen, flaws, sides):
 def outliner(
     patches: UINT8["count", "side", "side", 3],  # noqa: F821
     proposals: FLOAT["count", PROPOSAL_COLUMNS],  # noqa: F821
-) -> FLOAT["count", OUTLINED_COLUMNS]:  # noqa: F821
+) -> tuple[FLOAT["count", OUTLINED_COLUMNS], FLOAT["count", PROPOSAL_COLUMNS]]:  # noqa: F821
+    """Also gives the proposals again, with a larger patch for each clear object that outgrew its own."""
     origin, side, proposed = op.Split(proposals, [2, 1, 1], axis=1)
     rgb = op.Transpose(to_float(patches), perm=TO_NCHW)
     small = _shrunk(rgb)
@@ -193,6 +193,9 @@ def outliner(
     sharpness = sides[:, 0:1] * _SIDE / op.Max(blur_px, motion_blur_px(small, points))
     brightness, blown_out = _exposure(small, mask, area)
     window = op.Concat(origin + middle * side, sides * side, angle * _DEGREES, axis=1)
+    outgrown = (sides[:, 0:1] > _FULL_PATCH) & (proposed > _CLEAR_LOGIT)
+    fitted = op.Concat(window[:, 0:2], PATCH_SPAN * window[:, 2:3], proposed, axis=1)
+    refitted = op.Where(outgrown, fitted, proposals)
     quality = op.Concat(
         _confidence(proposed, seen, flaws, sides),
         op.Sigmoid(flaws + _FLAW_BIASES),
@@ -201,7 +204,7 @@ def outliner(
         blown_out,
         axis=1,
     )
-    return op.Concat(window, quality, op.Flatten(column(origin) + points * column(side)), axis=1)
+    return op.Concat(window, quality, op.Flatten(column(origin) + points * column(side)), axis=1), refitted
 
 
 def refiner_function(network: Refiner) -> onnx.FunctionProto:

@@ -15,8 +15,18 @@ from onnxscript import opset18 as op
 import pvedge
 from export.locator import saving, tensors
 from export.locator.components import components, ellipses
-from export.locator.sizes import PATCH_SPAN, RAYS
-from export.locator.tensors import OUTLINE_SHAPE, PROPOSAL_COLUMNS, column, select, to_float, to_int
+from export.locator.sizes import PATCH_SPAN
+from export.locator.tensors import (
+    BOX_AND_CUT,
+    OUTLINE_SHAPE,
+    PROPOSAL_COLUMNS,
+    column,
+    longest,
+    select,
+    to_float,
+    to_int,
+)
+from export.locator.unexplained import GROWTH_CELLS, unexplained_rows
 from pvedge.locating.proposals import SURE_LOGIT
 from pvedge.teaching.rig.colours import BLACK, LUMA_CHROMA
 from pvedge.teaching.rig.hulls import DIRECTIONS
@@ -28,36 +38,16 @@ _SPECK, _DUST, _LARGE = 0.05, 0.15, 0.5
 _SHORTEST_TABLET, _LONGEST_TABLET = 0.4, 2.0
 # In a cell's tolerances. A patch spreads over faint changes, and counts if a change in it is clear.
 _FAINT, _CLEAR = 0.8, 1.25
-_GROWTH_CELLS = 2.3  # What a border of one cell adds to the length of a patch's ellipse.
 # From an object's middle, in its lengths: what lies in it, and what may be its own rim or shadow.
 _WITHIN, _SAME_OBJECT = 0.45, 0.6
 _LEAST_LIT_PROBES = 0.15  # Tablets may cover the others.
 _SMALL_LOGIT = 2.0
-_MOST_ODD, _MOST_UNEXPLAINED = [32], [16]
+_MOST_ODD = [32]
 _CHANGED_CELLS, _CHANGED_LANDMARKS, _CHANGED_PATCHES = 0.15, 0.25, 6
 
-_BOX_AND_CUT = 5  # The columns of a detection before those of its outlined proposal.
-_CX, _LENGTH, _OUTLINE = (_BOX_AND_CUT + each for each in (tensors.CX, tensors.LENGTH, tensors.OUTLINE))
-_DETECTION_COLUMNS = _BOX_AND_CUT + tensors.OUTLINED_COLUMNS
+_CX, _LENGTH, _OUTLINE = (BOX_AND_CUT + each for each in (tensors.CX, tensors.LENGTH, tensors.OUTLINE))
 _STEPS = np.linspace(-0.36, 0.36, 7) / PATCH_SPAN
 _HINT_PROBES = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2).astype(np.float32)
-
-
-def _unexplained_row() -> tuple[np.ndarray, np.ndarray]:
-    """x, y and length, times the first plus the second, are the detection of a disc with no confidence."""
-    basis = np.zeros((3, _DETECTION_COLUMNS), np.float32)
-    basis[:, :4] = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, -0.5, 0.5, 0.5]])
-    basis[:, _CX : _CX + 4] = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 1]]
-    turns = np.arange(RAYS) * 2 * np.pi / RAYS
-    basis[:2, _OUTLINE:] = np.tile(np.eye(2), RAYS)
-    basis[2, _OUTLINE:] = np.stack([np.cos(turns), np.sin(turns)], axis=1).ravel() / 2
-    # It passes the checks of light and focus, so that its cause is `unexplained_object`.
-    constant = np.zeros(_DETECTION_COLUMNS, np.float32)
-    constant[_BOX_AND_CUT + tensors.SHARPNESS], constant[_BOX_AND_CUT + tensors.BRIGHTNESS] = 1000, 1
-    return basis, constant
-
-
-_ROW_BASIS, _ROW_CONSTANT = _unexplained_row()
 
 
 @script(default_opset=op)
@@ -71,12 +61,6 @@ def _gain(pixels, probes, probe_colours, gain_bounds):
     upper_half, _ = op.TopK(op.Pad(kept, [0, 0, 1, 0], 1.0), count / 2 + 1, axis=0, sorted=0)
     enough = to_float(count) > _LEAST_LIT_PROBES * to_float(op.Size(probes))
     return op.ReduceMin(upper_half, [0]), enough
-
-
-@script(default_opset=op)
-def _longest(rows, lengths, most):
-    _, order = op.TopK(lengths, op.Min(op.Shape(lengths), most))
-    return op.Gather(rows, order)
 
 
 @script(default_opset=op)
@@ -167,7 +151,7 @@ def rig(
             seen = _outside(seen, proposals)
             apart = _distances(odd, seen) * (PATCH_SPAN / _SAME_OBJECT)
             unseen = select(odd, op.Not(_any_in_row(apart < op.Max(odd[:, 2:3], seen[:, 2]))))
-            proposals = op.Concat(proposals, seen, _longest(unseen, unseen[:, 2], _MOST_ODD), axis=0)
+            proposals = op.Concat(proposals, seen, longest(unseen, unseen[:, 2], _MOST_ODD), axis=0)
         else:
             easy = op.Size(op.NonZero(odd[:, 3] > _SMALL_LOGIT)) == 0
             proposals = select(proposals, op.Expand(easy, op.Shape(proposals, end=1)))
@@ -201,7 +185,7 @@ def _patches(changes, area, cell_px):
     regions = components(_grown(changes), _FAINT)
     centres, radii, _ = ellipses(regions, area, cell_px)
     cell = op.ReduceMean(cell_px)
-    return op.Concat(centres, op.Max(2 * radii - _GROWTH_CELLS * cell, cell), regions[:, 6:7], axis=1)
+    return op.Concat(centres, op.Max(2 * radii - GROWTH_CELLS * cell, cell), regions[:, 6:7], axis=1)
 
 
 @script(default_opset=op)
@@ -243,9 +227,7 @@ def residue(
         )
         lengths, peaks = patches[:, 2], patches[:, 3]
         patches = select(patches[:, 0:3], (peaks > _CLEAR) & (lengths > _DUST * length_px))
-        rows = _longest(patches, patches[:, 2], _MOST_UNEXPLAINED) @ _ROW_BASIS + _ROW_CONSTANT
-        boxes = op.Min(op.Max(op.Reshape(op.Round(rows[:, 0:4]), [-1, 2, 2]), area[0:2]), area[2:4])
-        unexplained = op.Concat(op.Reshape(boxes, [-1, 4]), rows[:, 4:], axis=1)
+        unexplained = unexplained_rows(patches, area)
         changed = changed | (op.Shape(patches, end=1) >= _CHANGED_PATCHES)
         speck = (peaks > _CLEAR) & (lengths > _SPECK * length_px)
         haze = (peaks > 1) & (lengths > _LARGE * length_px)

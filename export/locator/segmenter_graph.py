@@ -14,9 +14,9 @@ from export.locator.components import components, ellipses
 from export.locator.int8 import TO_NCHW, GraphBuilder, QuantisedTensor
 from export.locator.networks import CONTRAST, CORE_BIAS, MASK_GAIN, STEM_PX, Segmenter
 from export.locator.sizes import CELL_PX, INSET, LEAST_INSET_PX, PATCH_SPAN
-from export.locator.tensors import GROUP_LOGIT, PROPOSAL_COLUMNS, column, select, to_float, to_int
+from export.locator.tensors import PROPOSAL_COLUMNS, column, select, to_float, to_int
 from pvedge.locating.locator import MAX_OBJECTS
-from pvedge.locating.proposals import SURE_LOGIT
+from pvedge.locating.proposals import GROUP_LOGIT, SURE_LOGIT
 
 _custom = values.Opset(int8.DOMAIN, 1)
 _MULTIPLE = 32  # Of the network's sides.
@@ -32,13 +32,17 @@ _PAIR_REACH, _PAIR_LOGIT = 1.25, -5.0
 _HALF_ASPECT, _HALF_SHARE = 2.0, 0.7  # The halves of a capsule are stubby, and alike in length.
 _OFF_CENTRE = 0.1  # Of an object's length.
 _FAINT_LOGIT, _CLEAR_LOGIT = -1.0, 1.5
-# In an overview, objects under the first length run together, and a crumb beside them vanishes.
-_LEAST_CELLS, _WANTED_CELLS = 17 / CELL_PX, 26 / CELL_PX
+# Beside shorter objects a crumb vanishes; against narrower ones it merges with them, as their neighbours do.
+_LEAST_LENGTH_CELLS, _WANTED_LENGTH_CELLS = 16 / CELL_PX, 20 / CELL_PX
+_LEAST_WIDTH_CELLS, _WANTED_WIDTH_CELLS = 32 / CELL_PX, 48 / CELL_PX
+_MOST_CELLS = 1280 * 960 / CELL_PX**2  # For the whole area, which may be empty.
+_LEAST_ZOOM = 1.2
+_LARGE_CELLS = 256 / CELL_PX
+_SURROUNDINGS = 1.25  # From an object's middle, in its lengths.
 _CLEAR_LEVELS, _CLEAR_DEVIATIONS = 20.0, 5.0
 _CONTRAST_LOGIT = 3.0
 _DECLARED_DETAIL = 3.0  # A declared box's overview is small, so its one object can afford more cells.
-_CROWDED_SHARE = 0.55
-_BLIND_ZOOM = 2.5  # When nothing is clear.
+_BLIND_ZOOM = 3.0  # At least, when nothing is clear.
 
 
 @script(default_opset=op)
@@ -128,14 +132,48 @@ def _pairs(logits, centres, lengths, widths, area, cell_px):
 
 
 @script(default_opset=op)
-def _zoom(lengths, peaks):
-    """How much finer an overview the objects need. Their typical size, in cells, is a geometric mean."""
+def _typical(sizes, peaks):
+    """A geometric mean, in which the clearest objects weigh most."""
     weights = op.Pad(peaks * peaks, [0, 0, 1, 0], 1e-6)
-    lengths = op.Pad(lengths, [0, 0, 1, 0], 1.0)
-    typical = op.Exp(op.ReduceSum(weights * op.Log(lengths)) / op.ReduceSum(weights))
-    zoom = op.Where(typical < _LEAST_CELLS, _WANTED_CELLS / typical, 1.0)
-    return op.Reshape(
-        op.Where(op.ReduceMax(weights) < _CLEAR_LOGIT * _CLEAR_LOGIT, op.Max(zoom, _BLIND_ZOOM), zoom), [1]
+    return op.Exp(op.ReduceSum(weights * op.Log(op.Pad(sizes, [0, 0, 1, 0], 1.0))) / op.ReduceSum(weights))[0]
+
+
+@script(default_opset=op)
+def _box_around(proposals, area):
+    """With room for a crumb beside each object. `area` if there is none."""
+    own = select(proposals, proposals[:, 3] > GROUP_LOGIT)
+    middles, reaches = own[:, 0:2], _SURROUNDINGS / PATCH_SPAN * own[:, 2:3]
+    if op.Size(own) > 0:
+        low = op.Max(op.Floor(op.ReduceMin(middles - reaches, [0], keepdims=0)), area[0:2])
+        high = op.Min(op.Ceil(op.ReduceMax(middles + reaches, [0], keepdims=0)), area[2:4])
+        box = op.Concat(low, high, axis=0)
+    else:
+        box = op.Identity(area)
+    return box
+
+
+@script(default_opset=op)
+def _next_look(length, width, cells, proposals, area):
+    """The box of the next overview, and how much finer it should be, from the objects' size in cells.
+
+    First the whole area must show every object. Then a box around them must show the gaps between them.
+    """
+    most = op.Sqrt(_MOST_CELLS / to_float(cells))
+    whole = (length < _LEAST_LENGTH_CELLS) & (most > _LEAST_ZOOM)
+    closer = op.Where(width < _LEAST_WIDTH_CELLS, _WANTED_WIDTH_CELLS / width, 1.0)
+    return (
+        op.Where(whole, area, _box_around(proposals, area)),
+        op.Where(whole, op.Min(_WANTED_LENGTH_CELLS / length, most), closer),
+    )
+
+
+@script(default_opset=op)
+def _unseen(proposals, area, cell_px):
+    """Those that a look at `area` cannot replace: outside it, or so large that they seem to be a surface."""
+    beyond = op.Max(area[0:2] - proposals[:, 0:2], proposals[:, 0:2] - area[2:4])
+    large = proposals[:, 2] > PATCH_SPAN * _LARGE_CELLS * op.ReduceMean(cell_px)
+    return select(
+        proposals, (op.Max(beyond[:, 0], beyond[:, 1]) > 0) | (large & (proposals[:, 3] > _CLEAR_LOGIT))
     )
 
 
@@ -145,20 +183,21 @@ def segmenter(
     overview: UINT8[1, "height", "width", 3],  # noqa: F821
     area: FLOAT[4],
     declared: FLOAT[1],
-) -> tuple[FLOAT["count", PROPOSAL_COLUMNS], FLOAT[1]]:  # noqa: F821
-    """`overview` shows the box `area` of the photo. `declared` is 1 if that is said to hold one object."""
+    earlier: FLOAT["earlier", PROPOSAL_COLUMNS],  # noqa: F821
+) -> tuple[FLOAT["count", PROPOSAL_COLUMNS], FLOAT[4], FLOAT[1]]:  # noqa: F821
+    """`overview` shows the box `area` of the photo. `declared` is 1 if that is said to hold one object.
+
+    Gives the proposals, with those of an `earlier` look that it cannot replace; and `_next_look`.
+    """
     picture = _resized(overview)
     logits = _core_logits(picture)
     cell_px = (area[2:4] - area[0:2]) / to_float(op.Gather(op.Shape(logits), [1, 0]))
     centres, lengths, widths, peaks = _objects(logits, _CORE_LOGIT, area, cell_px)
-    # Objects that may touch are told apart by their width, and a crumb between them needs more cells still.
-    several = to_float(op.ReduceSum(to_float(op.Pad(peaks, [0, 0, 1, 0]) > _CLEAR_LOGIT)) > 2)
-    zoom = _zoom(
-        (lengths + several * (_CROWDED_SHARE * widths - lengths))
-        / (op.ReduceMean(cell_px) * (1 + _DECLARED_DETAIL * declared)),
-        peaks,
-    )
+    length = _typical(lengths / op.ReduceMean(cell_px), peaks) / (1 + _DECLARED_DETAIL * declared)
+    width = _typical(widths / op.ReduceMean(cell_px), peaks)
     if op.ReduceMax(logits, keepdims=0) < _CLEAR_LOGIT:
+        length = op.Min(length, _WANTED_LENGTH_CELLS / _BLIND_ZOOM)
+        width = width * 0 + _WANTED_WIDTH_CELLS
         sure = _CONTRAST_LOGIT + declared * (SURE_LOGIT - _CONTRAST_LOGIT)
         plain = logits + _contrast_cores(picture) * (sure - logits)
         centres, lengths, widths, peaks = _objects(plain, _CORE_LOGIT, area, cell_px)
@@ -172,7 +211,8 @@ def segmenter(
                 _parts(logits, centres, area, cell_px),
                 axis=0,
             )
-    return proposals, zoom
+    box, zoom = _next_look(length, width, op.Size(logits), proposals, area)
+    return op.Concat(proposals, _unseen(earlier, area, cell_px), axis=0), box, zoom
 
 
 def function(network: Segmenter, pictures: Tensor) -> onnx.FunctionProto:

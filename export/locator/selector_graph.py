@@ -2,7 +2,6 @@
 
 from typing import no_type_check
 
-import numpy as np
 from onnxscript import FLOAT, script
 from onnxscript import opset18 as op
 
@@ -10,6 +9,7 @@ from export.locator.tensors import (
     CONFIDENCE,
     CX,
     CY,
+    DETECTION_COLUMNS,
     FRAGMENT,
     LENGTH,
     OUTLINE,
@@ -22,7 +22,9 @@ from export.locator.tensors import (
     indices,
     select,
     to_float,
+    typical_length,
 )
+from pvedge.teaching.rig.hulls import DIRECTIONS
 
 _LEAST_CONFIDENCE, _SURE = 0.25, 0.9
 _FLAWLESS = 0.3
@@ -35,10 +37,7 @@ _CUT_TOLERANCE = 0.025  # Of an object's length: how far its outline may pass th
 # The shares of an object that lie in a larger one. From the second, it is a part of that one or a mark on it.
 _OVERLAPPING, _CONTAINED = 0.15, 0.75
 
-_ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
 _Y1 = 3
-_DETECTION_COLUMNS = 5 + OUTLINED_COLUMNS
 
 
 @script(default_opset=op)
@@ -64,8 +63,8 @@ def _shares_inside(outlines):
     spokes = outlines[:, ::4] - centres
     # Four rings of probes, each standing for a quarter of the area.
     probes = centres + op.Concat(0.35 * spokes, 0.61 * spokes, 0.79 * spokes, 0.935 * spokes, axis=1)
-    support = op.ReduceMax(outlines @ _DIRECTIONS, [1])
-    beyond = op.ReduceMax(op.Gather(probes @ _DIRECTIONS, pairs[0]) - op.Gather(support, pairs[1]), [2])
+    support = op.ReduceMax(outlines @ DIRECTIONS, [1])
+    beyond = op.ReduceMax(op.Gather(probes @ DIRECTIONS, pairs[0]) - op.Gather(support, pairs[1]), [2])
     shares = op.ReduceSum(to_float(beyond <= 0), [1, 2], keepdims=0) / 64
     return op.ScatterND(to_float(near), op.Transpose(pairs), shares)
 
@@ -97,12 +96,10 @@ def _without_duplicates(rows):
 
 @script(default_opset=op)
 def _without_dust(rows):
-    """Dust and crumbs are told by their size beside the objects' mean length, weighted by area."""
+    """Dust and crumbs are told by their size beside the objects' typical length."""
     lengths = rows[:, LENGTH]
-    confident = rows[:, CONFIDENCE] >= 0.5
-    weights = lengths * rows[:, WIDTH] * to_float(confident)
-    least = op.Where(confident, _DUST, _UNCERTAIN_DUST)
-    typical = op.ReduceSum(weights * lengths) / (op.ReduceSum(weights) + 1e-3)
+    least = op.Where(rows[:, CONFIDENCE] >= 0.5, _DUST, _UNCERTAIN_DUST)
+    typical = typical_length(rows)
     fragment = op.Max(rows[:, FRAGMENT], to_float(lengths < _CRUMB * typical))
     rows = op.Concat(rows[:, :FRAGMENT], column(fragment), rows[:, OVERLAP:], axis=1)
     return select(rows, lengths >= least * typical)
@@ -129,7 +126,7 @@ def selector(
     outlined: FLOAT["count", OUTLINED_COLUMNS],  # noqa: F821
     area: FLOAT[4],
     photo_size: FLOAT[2],
-) -> FLOAT["kept", _DETECTION_COLUMNS]:  # noqa: F821
+) -> FLOAT["kept", DETECTION_COLUMNS]:  # noqa: F821
     """Each detection is its box, whether the edge of `area` cuts it, and its row of `outlined`."""
     rows = select(
         outlined, (outlined[:, CONFIDENCE] >= _LEAST_CONFIDENCE) & (outlined[:, LENGTH] >= _LEAST_LENGTH_PX)

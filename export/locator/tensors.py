@@ -8,14 +8,14 @@ from export.locator.sizes import RAYS
 # A proposal, in pixels of the photo: the middle and the side of its patch, and the logit of being an object.
 X, Y, SIDE, LOGIT = range(4)
 PROPOSAL_COLUMNS = 4
-GROUP_LOGIT = -100.0
-"""Marks a group or a part of other proposals. It counts only if the outliner sees a whole object in it."""
 
 # An outlined proposal. The outline's x and y follow in turn. A detection has its box and `cut` in front.
 CX, CY, LENGTH, WIDTH, ANGLE_DEG, CONFIDENCE, FRAGMENT, OVERLAP, SHARPNESS, BRIGHTNESS, BLOWN_OUT = range(11)
 OUTLINE = 11
 OUTLINED_COLUMNS = OUTLINE + 2 * RAYS
 OUTLINE_SHAPE = [-1, RAYS, 2]
+BOX_AND_CUT = 5
+DETECTION_COLUMNS = BOX_AND_CUT + OUTLINED_COLUMNS
 
 
 @script(default_opset=op)
@@ -41,3 +41,17 @@ def select(rows, wanted):
 @script(default_opset=op)
 def indices(rows):
     return op.Range(0, op.Squeeze(op.Shape(rows, end=1)), 1)
+
+
+@script(default_opset=op)
+def longest(rows, lengths, most):
+    _, order = op.TopK(lengths, op.Min(op.Shape(lengths), most))
+    return op.Gather(rows, order)
+
+
+@script(default_opset=op)
+def typical_length(outlined):
+    """The mean length of the confident objects, weighted by area."""
+    lengths = outlined[:, LENGTH]
+    weights = lengths * outlined[:, WIDTH] * to_float(outlined[:, CONFIDENCE] >= 0.5)
+    return op.ReduceSum(weights * lengths) / (op.ReduceSum(weights) + 1e-3)

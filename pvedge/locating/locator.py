@@ -1,7 +1,8 @@
-"""Instance segmentation in three ONNX graphs.
+"""Instance segmentation in four ONNX graphs.
 
 The segmenter proposes every object on a downscaled overview, the outliner traces each on a patch of the
-photo, and the selector applies NMS. This module only supplies the pictures.
+photo, and the selector applies NMS. The surface check then reports what stands out and is in no outline.
+This module only supplies the pictures.
 """
 
 import math
@@ -15,17 +16,20 @@ from numpy.typing import NDArray
 from pvedge._internal.parallel import core_limit, parallel_map
 from pvedge.backends.onnx_runtime import open_session
 from pvedge.errors import BackendError, ModelError, PhotoError, first_line
-from pvedge.imaging import Box, Photo, Window
+from pvedge.imaging import Box, Photo, Pixels, Window
 from pvedge.imaging.geometry import Size
 from pvedge.locating.detection import Detection
+from pvedge.locating.proposals import GROUP_LOGIT
 from pvedge.model import Limits
 from pvedge.model.embedded import LOCATOR_GRAPHS, embedded_graphs
 
 MAX_OBJECTS = 2000
+NO_PROPOSALS = np.zeros((0, 4), np.float32)
 
 _OVERVIEW_PIXELS = 384 * 256
 _DECLARED_OVERVIEW_PIXELS = 160 * 160
-_CLOSE_UP_PIXELS = 1280 * 960
+_CLOSE_UP_PIXELS = 2048 * 1536
+_LEAST_GAIN = 1.25  # Of pixels, for another overview to be worth its cost.
 _MAX_SIDE_PX = 2048
 _MULTIPLE_PX = 32  # The segmenter would resize an overview of other sides.
 _PATCH_SIDES_PX = (64, 128, 256)
@@ -49,7 +53,10 @@ class Locator:
         self._sessions = {name: open_session(graph, threads=1) for name, graph in graphs.items()}
 
     def detect(self, photo: Photo, area: Box | None = None) -> list[Detection]:
-        """Every object in the photo, or in an area of it, in reading order. Uncertain ones are included."""
+        """Every object in the photo, or in an area of it, in reading order. Uncertain ones are included.
+
+        Whatever stands out from the surface and cannot be outlined comes last, with a confidence of 0.
+        """
         return self._detect(photo, area or (0, 0, photo.width, photo.height), declared=False)
 
     def detect_one(self, photo: Photo, box: Box | None = None) -> Detection | None:
@@ -77,11 +84,16 @@ class Locator:
         return replace(main, cut=False)
 
     def _detect(self, photo: Photo, area: Box, *, declared: bool) -> list[Detection]:
-        return list(map(detection_of, self.trace(photo, self._propose(photo, area, declared), area)))
+        proposals, overview = self._propose(photo, area, declared)
+        rows = self.trace(photo, proposals, area)
+        if not len(rows):
+            return []
+        (unexplained,) = self._run("surface", overview=overview, area=_floats(area), detections=rows)
+        return list(map(detection_of, (*rows, *unexplained)))
 
     def trace(self, photo: Photo, proposals: _Floats, area: Box) -> _Floats:
         """The selector's rows for proposals in the segmenter's format."""
-        if len(proposals) > MAX_OBJECTS:
+        if np.count_nonzero(proposals[..., 3:] > GROUP_LOGIT) > MAX_OBJECTS:
             raise PhotoError(
                 f"more than {MAX_OBJECTS} objects: photograph fewer, on a plain surface", "count"
             )
@@ -93,27 +105,41 @@ class Locator:
         )
         return rows
 
-    def _propose(self, photo: Photo, area: Box, declared: bool) -> _Floats:
-        """From an overview, or from a finer one if the objects are small."""
-
-        def segment(size: Size) -> list[_Floats]:
-            overview = photo.overview(size, area)[None]
-            return self._run("segmenter", overview=overview, area=_floats(area), declared=_floats([declared]))
-
-        pixels = _DECLARED_OVERVIEW_PIXELS if declared else _OVERVIEW_PIXELS
-        size = _overview_size(area, pixels)
-        proposals, zoom = segment(size)
-        finer = _overview_size(area, min(pixels * zoom.item() ** 2, _CLOSE_UP_PIXELS))
-        return proposals if finer == size else segment(finer)[0]
+    def _propose(self, photo: Photo, area: Box, declared: bool) -> tuple[_Floats, Pixels]:
+        """The proposals of the closest look that the segmenter asks for, and the area's finest overview."""
+        box, size = area, _overview_size(area, _DECLARED_OVERVIEW_PIXELS if declared else _OVERVIEW_PIXELS)
+        proposals = NO_PROPOSALS
+        while True:
+            overview = photo.overview(size, box)[None]
+            if box == area:
+                whole = overview
+            proposals, corners, zoom = self._run(
+                "segmenter",
+                overview=overview,
+                area=_floats(box),
+                declared=_floats([declared]),
+                earlier=proposals,
+            )
+            x0, y0, x1, y1 = map(int, corners)
+            density, box = math.prod(size) / _pixels(box), (x0, y0, x1, y1)
+            size = _overview_size(box, min(density * zoom.item() ** 2 * _pixels(box), _CLOSE_UP_PIXELS))
+            if zoom.item() == 1 or math.prod(size) < _LEAST_GAIN * density * _pixels(box):
+                return proposals, whole
 
     def _outline(self, photo: Photo, proposals: _Floats) -> _Floats:
         """Each patch has about the photo's own resolution, on which the true edge is found."""
 
-        def outline_batch(job: tuple[int, _Floats]) -> _Floats:
-            side_px, batch = job
+        def run(side_px: int, batch: _Floats) -> list[_Floats]:
             windows = (Window(x, y, side, side) for x, y, side, _ in batch.tolist())
             patches = np.stack([photo.sample_fast(each, (side_px, side_px)) for each in windows])
-            return self._run("outliner", patches=patches, proposals=batch)[0]
+            return self._run("outliner", patches=patches, proposals=batch)
+
+        def outline_batch(job: tuple[int, _Floats]) -> _Floats:
+            side_px, batch = job
+            rows, refitted = run(side_px, batch)
+            if (outgrown := refitted[:, 2] != batch[:, 2]).any():
+                rows[outgrown] = run(side_px, refitted[outgrown])[0]
+            return rows
 
         kinds = np.searchsorted(np.multiply(_PATCH_SIDES_PX[:-1], math.sqrt(2)), proposals[:, 2])
         groups = ((side_px, proposals[kinds == kind]) for kind, side_px in enumerate(_PATCH_SIDES_PX))
@@ -143,6 +169,10 @@ def _only_peeks_in(other: Detection, main: Detection, box: Box) -> bool:
     """Whether it is a sliver at the box's edge, as a crop from a tray shows of the neighbours."""
     gaps = np.subtract(other.box, box) * (1, 1, -1, -1)
     return bool(gaps.min() <= _EDGE_SHARE * main.length_px) and _extent(other) < _SLIVER * _extent(main)
+
+
+def _pixels(box: Box) -> int:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _overview_size(area: Box, pixels: float) -> Size:

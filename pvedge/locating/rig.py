@@ -7,14 +7,13 @@ import numpy as np
 from pvedge.errors import ModelError, PhotoError
 from pvedge.imaging import Box, Photo
 from pvedge.locating.detection import Detection
-from pvedge.locating.locator import Locator, detection_of
+from pvedge.locating.locator import NO_PROPOSALS, Locator, detection_of
 from pvedge.model import Model
 from pvedge.model.rig import RIG_GRAPHS, Rig
 
 _CURE = "put it back, or teach again"
 _OTHER_LIGHT = f"the light, or the background's colour, has changed since the rig was taught: {_CURE}"
 _MOVED = f"the camera has moved, or the background has changed, since the rig was taught: {_CURE}"
-_NO_HINTS = np.zeros((0, 4), np.float32)
 
 
 class RigLocator(Locator):
@@ -40,7 +39,7 @@ class RigLocator(Locator):
             )
         overview = photo.overview(rig.overview, rig.box)[None]
         for hinted in (False, True):
-            hints = self._propose(photo, rig.box, declared=False) if hinted else _NO_HINTS
+            hints = self._propose(photo, rig.box, declared=False)[0] if hinted else NO_PROPOSALS
             proposals, cells, light, _ = self._run(
                 "rig", overview=overview, hints=hints, hinted=np.array([hinted], np.float32)
             )

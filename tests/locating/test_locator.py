@@ -9,6 +9,8 @@ from pvedge import synthetic
 from pvedge.errors import BackendError, ModelError, PhotoError
 from pvedge.imaging import find_photos, open_photo
 from pvedge.locating import Locator, embedded_graphs, retake_reason
+from pvedge.locating.locator import MAX_OBJECTS
+from pvedge.locating.proposals import GROUP_LOGIT
 from pvedge.model import Limits
 from pvedge.synthetic import DEFECTS, PRODUCTS, SURFACES, Placement, Product, tablet_photo, tray_photo
 
@@ -200,6 +202,22 @@ def test_too_many_tablets_are_refused_rather_than_some_left_out(locator):
     tile = tablet_photo(PRODUCTS["round"], 0, size=(40, 40), length_px=30).pixels
     with pytest.raises(PhotoError, match="photograph fewer"):
         locator.detect(open_photo(np.tile(tile, (50, 60, 1))))
+
+
+def test_groups_and_parts_of_proposals_do_not_count_as_objects(locator):
+    scene = tablet_photo(PRODUCTS["round"], 0, size=(100, 100), length_px=40)
+    place = scene.tablets[0].placement
+    proposals = np.float32([(place.x, place.y, 58, logit) for logit in [5] + [GROUP_LOGIT] * MAX_OBJECTS])
+    assert len(locator.trace(open_photo(scene.image), proposals, (0, 0, 100, 100))) == 1
+
+
+def test_an_object_that_outgrows_its_patch_is_outlined_again(locator):
+    scene = tablet_photo(PRODUCTS["round"], 0, length_px=200)
+    place = scene.tablets[0].placement
+    (row,) = locator.trace(
+        open_photo(scene.image), np.float32([(place.x, place.y, 180, 5)]), (0, 0, 640, 480)
+    )
+    assert iou(row[:4], scene.tablets[0].box) > 0.97
 
 
 def test_eight_threads_equal_a_serial_run(locator):

@@ -64,10 +64,11 @@ def test_the_integer_graphs_agree_with_the_networks_that_they_were_written_from(
     written = graphs.graphs(segmenter, outliner, refiner, as_batch(list(overviews)), as_batch(list(patches)))
 
     feed = {"overview": overviews[:1], "area": np.float32([0, 0, 96, 96]), "declared": np.float32([0])}
-    proposals, _ = open_session(written["segmenter"]).run(None, feed)
+    feed["earlier"] = np.zeros((0, 4), np.float32)
+    proposals, *_ = open_session(written["segmenter"]).run(None, feed)
     assert proposals[:, LOGIT].max() == pytest.approx(2, abs=0.5)
 
     feed = {"patches": patches, "proposals": np.ones((len(patches), 4), np.float32)}
-    (rows,) = open_session(written["outliner"]).run(None, feed)
+    rows, _ = open_session(written["outliner"]).run(None, feed)
     expected = outliner(as_batch(list(patches)))[1][:, 1].add(0.5).sigmoid().numpy()
     assert rows[:, FRAGMENT] == pytest.approx(expected, abs=0.03)

@@ -44,7 +44,7 @@ def blind_segmenter(monkeypatch):
 
     def propose(*args, **options):
         calls.append(args)
-        return np.zeros((0, 4), np.float32)
+        return np.zeros((0, 4), np.float32), None
 
     monkeypatch.setattr(Locator, "_propose", propose)
     return calls
@@ -147,7 +147,9 @@ def test_a_tablet_of_the_backgrounds_colour_is_left_to_the_segmenter(monkeypatch
         return frame(seed, tablet(seed, product=PRODUCTS["round"]), on=surface("paper"))
 
     proposals = np.array([(*FIRST, 1.45 * LENGTH_PX, 10)], np.float32)
-    monkeypatch.setattr(Locator, "_propose", lambda *args, **options: proposals)
+    monkeypatch.setattr(
+        Locator, "_propose", lambda _, photo, *args, **options: (proposals, photo.pixels()[None])
+    )
     locator = learnt(list(map(white_on_white, range(8))))
     assert [lengths(locator, white_on_white(seed)) for seed in range(100, 104)] == [tablets(1)] * 4
 

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from pvedge import synthetic
+from pvedge.errors import PhotoError
 from pvedge.imaging import open_photo
 from pvedge.locating import Locator
 from pvedge.locating.detection import picture_problem
@@ -62,9 +63,7 @@ def test_a_broken_piece_is_a_fragment(locator, product, seed, offset):
 
 @pytest.mark.parametrize("level", [0, 128])
 @pytest.mark.parametrize(("seed", "visible"), list(enumerate([0.2, 0.4, 0.6])))
-def test_a_tablet_under_lost_rows_is_not_overlooked(locator, level, seed, visible, request):
-    if (level, visible) == (0, 0.2):
-        known_miss(request, "a pale sliver between steel and black rows is taken for part of the surface")
+def test_a_tablet_under_lost_rows_is_not_overlooked(locator, level, seed, visible):
     pixels = beside_a_good_one("round", seed, lambda good, _: replace(good, x=650, y=450))
     pixels[round(350 + 200 * visible) :] = level
     assert causes(locator, pixels) - {""}
@@ -104,6 +103,40 @@ def test_a_wire_beside_a_good_tablet_is_not_overlooked(locator):
     image = synthetic.tablet_photo(PRODUCTS["round"], 0, size=SIZE, length_px=150).image
     ImageDraw.Draw(image).line([40, 30, 260, 130], (200, 120, 60), 8)
     assert len(locator.detect(open_photo(image))) > 1
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_lost_rows_that_hide_a_whole_tablet_are_unexplained(locator, declared):
+    pixels = beside_a_good_one("round", 0, lambda good, _: replace(good, x=650, y=490))
+    pixels[370:] = 0
+    if declared:
+        with pytest.raises(PhotoError, match="something unclear"):
+            locator.detect_one(open_photo(pixels))
+    else:
+        assert causes(locator, pixels) == {"", "unexplained_object"}
+
+
+@pytest.mark.parametrize("product", ["round", "caplet"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_crumb_against_a_small_lone_tablet_is_not_overlooked(locator, product, seed, request):
+    if (product, seed) == ("round", 2):
+        known_miss(request, "both networks doubt it, and to the surface check it is the tablet's rim")
+    rng = np.random.default_rng(seed)
+    tablet = Placement(synthetic.draw_tablet(PRODUCTS[product], rng), 90, rng.uniform(0, 360))
+    crumb = replace(tablet, sprite=synthetic.crumb(tablet.sprite, rng, 0.3 * PRODUCTS[product].aspect))
+    placed = synthetic.scatter([tablet, crumb], (300, 300, 1300, 900), rng, touching=1)
+    scene = synthetic.compose(synthetic.draw_surface("cloth", (1600, 1200), rng), placed, rng)
+    assert causes(locator, scene.pixels) - {""}
+
+
+def test_a_large_object_is_not_lost_in_the_close_up_of_small_tablets(locator):
+    for seed in range(0, 20, 5):
+        rng = np.random.default_rng(seed)
+        small, large = (synthetic.draw_tablet(PRODUCTS["round"], rng, side) for side in (64, 400))
+        loose = [Placement(large, 780)] + 25 * [Placement(small, 45)]
+        placed = synthetic.scatter(loose, (20, 20, 1980, 1480), rng, gap_px=10)
+        scene = synthetic.compose(synthetic.draw_surface("steel", (2000, 1500), rng), placed, rng)
+        assert max(each.length_px for each in locator.detect(open_photo(scene.image))) > 700
 
 
 def test_an_area_leaves_out_what_lies_beyond_it(locator):

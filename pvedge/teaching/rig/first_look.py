@@ -59,7 +59,8 @@ def candidates(photos: Photos, locator: Locator) -> Iterator[Objects]:
 
     def segmented(_: int, photo: Photo) -> list[Detection]:
         try:
-            return locator.detect(photo, box)
+            # What has no outline may be a mark on the rig. The background will tell.
+            return [each for each in locator.detect(photo, box) if each.confidence]
         except PhotoError:
             return []
 

@@ -17,31 +17,44 @@ import org.pvedge.runtime.Graph;
 import org.pvedge.runtime.Tensor;
 
 /**
- * Instance segmentation in three ONNX graphs, as in {@code pvedge/locating/locator.py}. The segmenter proposes every
+ * Instance segmentation in four ONNX graphs, as in {@code pvedge/locating/locator.py}. The segmenter proposes every
  * object on a downscaled overview, the outliner traces each on a patch of the photo, and the selector applies NMS.
- * This class only supplies the pictures.
+ * The surface check then reports what stands out and is in no outline. This class only supplies the pictures.
  */
 public final class Locator implements AutoCloseable {
+    static final Tensor NO_PROPOSALS = Tensor.noRows(4);
+
     private static final int MAX_OBJECTS = 2000;
+    private static final float GROUP_LOGIT = -100; // Marks a group or a part of other proposals.
     private static final int OVERVIEW_PIXELS = 384 * 256;
-    private static final int CLOSE_UP_PIXELS = 1280 * 960;
+    private static final int CLOSE_UP_PIXELS = 2048 * 1536;
+    private static final double LEAST_GAIN = 1.25; // Of pixels, for another overview to be worth its cost.
     private static final double MAX_SIDE_PX = 2048;
     private static final int MULTIPLE_PX = 32; // The segmenter would resize an overview of other sides.
     private static final List<Integer> PATCH_SIDES_PX = List.of(64, 128, 256);
     private static final int BATCH = 16;
 
-    // The columns of a proposal that give its square window.
+    // The columns of a proposal that give its square window, and its logit.
     private static final int CX = 0;
     private static final int CY = 1;
     private static final int SIDE = 2;
+    private static final int LOGIT = 3;
 
     private final List<Graph> opened = new ArrayList<>();
     private final Graph segmenter;
     private final Graph outliner;
     private final Graph selector;
+    private final Graph surface;
     private final RigLocator rig;
 
-    record Size(int width, int height) {}
+    record Size(int width, int height) {
+        double pixels() {
+            return (double) width * height;
+        }
+    }
+
+    /** The proposals, and the finest overview of the whole area. */
+    record Proposed(Tensor proposals, Tensor overview) {}
 
     /** Opens the graphs, if this device passes their self-test. */
     public Locator(Model model) throws ModelException {
@@ -49,6 +62,7 @@ public final class Locator implements AutoCloseable {
             segmenter = open(model.segmenter());
             outliner = open(model.outliner());
             selector = open(model.selector());
+            surface = open(model.surface());
             rig = model.manifest().rig() == null ? null : new RigLocator(this, model);
             LocatorSelfTest.check(this);
         } catch (ModelException | RuntimeException error) {
@@ -62,7 +76,10 @@ public final class Locator implements AutoCloseable {
         return rig == null ? new Survey(detect(photo), 1) : rig.survey(photo);
     }
 
-    /** Every object in the photo, in reading order. Uncertain ones are included. */
+    /**
+     * Every object in the photo, in reading order. Uncertain ones are included. Whatever stands out from the surface
+     * and cannot be outlined comes last, with a confidence of 0.
+     */
     public List<Detection> detect(Photo photo) throws PhotoException, ModelException {
         return detect(photo, photo.frame());
     }
@@ -70,14 +87,20 @@ public final class Locator implements AutoCloseable {
     /** As {@link #detect(Photo)}, in an area of the photo. An object that runs past the area's edge is cut. */
     public List<Detection> detect(Photo photo, Box area) throws PhotoException, ModelException {
         photo.checkBox(area);
-        return trace(photo, propose(photo, area), area).rows().stream()
-                .map(Detection::of)
-                .collect(Collectors.toList());
+        Proposed proposed = propose(photo, area);
+        Tensor traced = trace(photo, proposed.proposals(), area);
+        List<float[]> rows = new ArrayList<>(traced.rows());
+        if (!rows.isEmpty()) {
+            Map<String, Tensor> inputs =
+                    Map.of("overview", proposed.overview(), "area", corners(area), "detections", traced);
+            rows.addAll(run(surface, inputs).get("unexplained").rows());
+        }
+        return rows.stream().map(Detection::of).collect(Collectors.toList());
     }
 
     /** The selector's rows for proposals in the segmenter's format. */
     Tensor trace(Photo photo, Tensor proposals, Box area) throws PhotoException, ModelException {
-        if (proposals.size(0) > MAX_OBJECTS) {
+        if (proposals.rows().stream().filter(row -> row[LOGIT] > GROUP_LOGIT).count() > MAX_OBJECTS) {
             throw new PhotoException(
                     "more than " + MAX_OBJECTS + " objects: photograph fewer, on a plain surface", Cause.COUNT);
         }
@@ -100,7 +123,7 @@ public final class Locator implements AutoCloseable {
     /** About so many pixels, in the area's proportions, and never more than it has. */
     static Size overviewSize(Box area, double pixels) {
         double scale = Math.min(
-                Math.sqrt(pixels / ((double) area.width() * area.height())),
+                Math.sqrt(pixels / pixels(area)),
                 MAX_SIDE_PX / Math.max(area.width(), area.height()));
         return new Size(overviewSide(area.width(), scale), overviewSide(area.height(), scale));
     }
@@ -124,19 +147,34 @@ public final class Locator implements AutoCloseable {
         return graph;
     }
 
-    /** From an overview, or from a finer one if the objects are small. */
-    Tensor propose(Photo photo, Box area) throws PhotoException, ModelException {
+    /** Takes ever closer looks, for as long as the segmenter asks for them. */
+    Proposed propose(Photo photo, Box area) throws PhotoException, ModelException {
+        Proposed proposed = new Proposed(NO_PROPOSALS, null);
+        Box box = area;
         Size size = overviewSize(area, OVERVIEW_PIXELS);
-        Map<String, Tensor> first = segment(photo, area, size);
-        double zoom = first.get("zoom").floats()[0];
-        Size finer = overviewSize(area, Math.min(OVERVIEW_PIXELS * (zoom * zoom), CLOSE_UP_PIXELS));
-        return (finer.equals(size) ? first : segment(photo, area, finer)).get("proposals");
+        while (true) {
+            Tensor overview = Tensor.of(List.of(photo.overview(box, size.width(), size.height())));
+            // No caller here declares that the area holds exactly one object.
+            Map<String, Tensor> inputs = Map.of(
+                    "overview", overview,
+                    "area", corners(box),
+                    "declared", Tensor.of(0),
+                    "earlier", proposed.proposals());
+            Map<String, Tensor> outputs = run(segmenter, inputs);
+            proposed = new Proposed(outputs.get("proposals"), box.equals(area) ? overview : proposed.overview());
+            double density = size.pixels() / pixels(box);
+            double zoom = outputs.get("zoom").floats()[0];
+            float[] next = outputs.get("box").floats();
+            box = new Box((int) next[0], (int) next[1], (int) next[2], (int) next[3]);
+            size = overviewSize(box, Math.min(density * (zoom * zoom) * pixels(box), CLOSE_UP_PIXELS));
+            if (zoom == 1 || size.pixels() < LEAST_GAIN * density * pixels(box)) {
+                return proposed;
+            }
+        }
     }
 
-    private Map<String, Tensor> segment(Photo photo, Box area, Size size) throws PhotoException, ModelException {
-        Tensor overview = Tensor.of(List.of(photo.overview(area, size.width(), size.height())));
-        // No caller here declares that the area holds exactly one object.
-        return run(segmenter, Map.of("overview", overview, "area", corners(area), "declared", Tensor.of(0)));
+    private static double pixels(Box box) {
+        return (double) box.width() * box.height();
     }
 
     /** The rows go by patch side, and then by proposal. The selector breaks ties by this order. */
@@ -153,7 +191,21 @@ public final class Locator implements AutoCloseable {
         return Tensor.ofRows(outlined);
     }
 
+    /** An object that outgrew its patch is outlined once more. */
     private List<float[]> outlineBatch(Photo photo, List<float[]> batch, int sidePx)
+            throws PhotoException, ModelException {
+        Map<String, Tensor> outputs = runOutliner(photo, batch, sidePx);
+        List<float[]> rows = new ArrayList<>(outputs.get("outlined").rows());
+        List<float[]> refitted = outputs.get("refitted").rows();
+        for (int i = 0; i < rows.size(); i++) {
+            if (refitted.get(i)[SIDE] != batch.get(i)[SIDE]) {
+                rows.set(i, runOutliner(photo, refitted.subList(i, i + 1), sidePx).get("outlined").floats());
+            }
+        }
+        return rows;
+    }
+
+    private Map<String, Tensor> runOutliner(Photo photo, List<float[]> batch, int sidePx)
             throws PhotoException, ModelException {
         List<Picture> patches = new ArrayList<>();
         for (float[] proposal : batch) {
@@ -161,9 +213,7 @@ public final class Locator implements AutoCloseable {
             photo.checkWindow(window);
             patches.add(photo.sampleFast(window, sidePx, sidePx));
         }
-        return run(outliner, Map.of("patches", Tensor.of(patches), "proposals", Tensor.ofRows(batch)))
-                .get("outlined")
-                .rows();
+        return run(outliner, Map.of("patches", Tensor.of(patches), "proposals", Tensor.ofRows(batch)));
     }
 
     static Map<String, Tensor> run(Graph graph, Map<String, Tensor> inputs) throws PhotoException, ModelException {

@@ -24,7 +24,6 @@ final class RigLocator {
             "the light, or the background's colour, has changed since the rig was taught: " + CURE;
     private static final String MOVED =
             "the camera has moved, or the background has changed, since the rig was taught: " + CURE;
-    private static final Tensor NO_HINTS = Tensor.noRows(4);
 
     private final Locator locator;
     private final Rig rig;
@@ -63,7 +62,7 @@ final class RigLocator {
 
     /** Null if it is not {@code hinted} by the segmenter, and needs to be. */
     private Survey pass(Photo photo, Tensor overview, boolean hinted) throws PhotoException, ModelException {
-        Tensor hints = hinted ? locator.propose(photo, rig.box()) : NO_HINTS;
+        Tensor hints = hinted ? locator.propose(photo, rig.box()).proposals() : Locator.NO_PROPOSALS;
         Map<String, Tensor> subtracted = Locator.run(
                 subtractor, Map.of("overview", overview, "hints", hints, "hinted", Tensor.of(hinted ? 1 : 0)));
         double light = subtracted.get("light").floats()[0];
