@@ -1,6 +1,6 @@
 """The locator's recall, precision, outlines and cost: python -m benchmarks.locating DATA"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 import simplejpeg
 from scipy.optimize import linear_sum_assignment
 
-from export.locator import held_out, nlm, polygons
+from export.locator import held_out, nlm, polygons, strays
 from pvedge.bench import time_interleaved
 from pvedge.errors import PhotoError
 from pvedge.imaging import Photo, find_photos, open_photo, read_image
@@ -72,6 +72,22 @@ def report_boxes(name: str, locator: Locator, photos: Iterable[Truth]) -> None:
         f"  whole tablets called fragment {share(tally['miscalled'], tally['matched'] - tally['broken'])}"
     )
     click.echo(f"  retakes among photos of whole tablets {share(tally['retakes'], tally['ordinary'])}")
+
+
+def report_strays(locator: Locator, data: Path) -> None:
+    """A detection with no confidence is the surface check's, so the others are what the networks see."""
+
+    def one_sound(found: list[Detection]) -> bool:
+        return len(found) == 1 and not needs_retake(found) and found[0].fragment <= LIMITS.max_fragment
+
+    passes: defaultdict[str, list[tuple[bool, bool]]] = defaultdict(list)
+    for kind, jpeg in strays.photos(data, "test", 60):
+        found = locator.detect(open_photo(jpeg))
+        passes[kind].append((one_sound(found), one_sound([each for each in found if each.confidence])))
+    click.echo("photos taken for one sound tablet, by what lies beside it")
+    for kind, results in passes.items():
+        checked, unchecked = (share(sum(each), len(each)) for each in zip(*results, strict=True))
+        click.echo(f"  {kind}: {checked}; without the surface check {unchecked}")
 
 
 def phone_pills(data: Path, split: str) -> Iterator[Truth]:
@@ -176,6 +192,7 @@ def main(data: Path, photos: int) -> None:
     locator = Locator()
     composed = ((open_photo(p.jpeg), p.boxes, p.fragments) for p in held_out.photos(data, "test", photos))
     report_boxes("held-out products on drawn surfaces", locator, composed)
+    report_strays(locator, data)
     for split in ("val", "test"):
         report_boxes(f"phone-pills {split}", locator, phone_pills(data, split))
     report_outlines(locator, data)

@@ -33,7 +33,7 @@ def photos(data: Path, split: str, count: int) -> Iterator[LabelledPhoto]:
         capacity = min(100, 0.35 * SIZE[0] * SIZE[1] / length_px**2)
         tablets = 1 if rng.random() < 0.3 else max(1, round(capacity * rng.random()))
         faces = [
-            _lit(face) for at in rng.integers(len(products), size=rng.choice([1, 5])) for face in products[at]
+            lit(face) for at in rng.integers(len(products), size=rng.choice([1, 5])) for face in products[at]
         ]
         sprites = [faces[at] for at in rng.integers(len(faces), size=tablets)]
         if index % 2:
@@ -53,7 +53,7 @@ def photos(data: Path, split: str, count: int) -> Iterator[LabelledPhoto]:
         )
 
 
-def _lit(face: Sprite) -> Sprite:
+def lit(face: Sprite) -> Sprite:
     """The reference pictures are dim; this brings their white up to paper's."""
     return Sprite(to_bytes(face.rgba * np.array([1.25, 1.25, 1.25, 1])), gloss=0.3)
 
