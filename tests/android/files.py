@@ -44,7 +44,10 @@ def write_200_mp(path):
     """One stained tablet, stored on its side as a phone held upright does."""
     tablet = photo(7, "stain", size=(900, 900), length_px=2 * LENGTH_PX).image
     whole = Image.new("RGB", (16320, 12240), tablet.getpixel((5, 5)))
-    whole.paste(Image.fromarray(stored(np.asarray(tablet), 6)), (14_000, 10_000))
+    # It fades in, as the edge of a pasted square would stand out from the surface.
+    ramp = np.interp(np.arange(900), (0, 150, 749, 899), (0, 255, 255, 0)).astype(np.uint8)
+    fade = Image.fromarray(np.minimum.outer(ramp, ramp))
+    whole.paste(Image.fromarray(stored(np.asarray(tablet), 6)), (14_000, 10_000), fade)
     whole.save(path, exif=exif(6), quality=92)
     return path
 
