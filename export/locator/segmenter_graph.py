@@ -140,8 +140,8 @@ def _typical(sizes, peaks):
 
 @script(default_opset=op)
 def _box_around(proposals, area):
-    """With room for a crumb beside each object. `area` if there is none."""
-    own = select(proposals, proposals[:, 3] > GROUP_LOGIT)
+    """With room for a crumb beside each core; `area` if there is none. Faint proposals are mostly clutter."""
+    own = select(proposals, proposals[:, 3] > _CORE_LOGIT)
     middles, reaches = own[:, 0:2], _SURROUNDINGS / PATCH_SPAN * own[:, 2:3]
     if op.Size(own) > 0:
         low = op.Max(op.Floor(op.ReduceMin(middles - reaches, [0], keepdims=0)), area[0:2])
