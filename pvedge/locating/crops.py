@@ -89,7 +89,7 @@ def find_rois(photo: Photo, locator: Locator, options: PhotoOptions) -> list[Roi
     if isinstance(locator, RigLocator):
         options = on_rig(options, locator.rig)
         in_area = bool(options.area or options.region)
-        found, light = locator.survey(photo)
+        found, light = locator.detect_with_light(photo)
         return [Roi(each.box, each, declared=False, in_area=in_area, light=light) for each in found]
     box = options.box(photo)
     if box is not None:

@@ -25,7 +25,7 @@ class RigLocator(Locator):
         super().__init__(graphs, threads=threads)
         self.rig = rig
 
-    def survey(self, photo: Photo) -> tuple[list[Detection], float]:
+    def detect_with_light(self, photo: Photo) -> tuple[list[Detection], float]:
         """Every object in the rig's box, and the light as a multiple of the taught one.
 
         Whatever differs from the background and cannot be outlined comes last, with a confidence of 0.

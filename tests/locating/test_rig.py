@@ -25,7 +25,7 @@ def learnt(frames):
 
 def lengths(locator, pixels):
     """Of everything that is found, in tablet lengths."""
-    return [each.length_px / LENGTH_PX for each in locator.survey(open_photo(pixels))[0]]
+    return [each.length_px / LENGTH_PX for each in locator.detect_with_light(open_photo(pixels))[0]]
 
 
 def tablets(count):
@@ -63,7 +63,7 @@ def test_the_surface_that_teaching_never_saw_is_no_object(locator):
 
 @pytest.mark.parametrize("gain", [0.85, 1.15])
 def test_a_drift_in_exposure_is_measured_and_is_no_object(locator, gain):
-    found, light = locator.survey(open_photo(frame(100, gain=gain)))
+    found, light = locator.detect_with_light(open_photo(frame(100, gain=gain)))
     assert (len(found), light) == (1, pytest.approx(gain, abs=0.04))
 
 
@@ -75,7 +75,7 @@ def test_touching_tablets_are_told_apart(locator):
 
 @pytest.mark.parametrize("place", [SECOND, (FIRST[0], 215), (SIZE[0] - 14, 14)])
 def test_a_crumb_is_found_even_if_the_segmenter_misses_it(locator, blind_segmenter, place):
-    found, _ = locator.survey(open_photo(frame(100, tablet(100, angle_deg=0), piece(3, place))))
+    found, _ = locator.detect_with_light(open_photo(frame(100, tablet(100, angle_deg=0), piece(3, place))))
     (crumb,) = (each for each in found if each.length_px < LENGTH_PX / 2)
     assert (crumb.window.cx, crumb.window.cy) == pytest.approx(place, abs=12)
 
@@ -107,7 +107,7 @@ def test_dust_is_no_object(locator):
 )
 def test_another_frame_light_or_background_is_named(locator, pixels, cause, words):
     with pytest.raises(PhotoError, match=words) as caught:
-        locator.survey(open_photo(pixels()))
+        locator.detect_with_light(open_photo(pixels()))
     assert caught.value.cause == cause
 
 

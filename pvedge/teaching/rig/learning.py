@@ -21,8 +21,8 @@ from pvedge.locating.rig import RigLocator
 from pvedge.model import Limits, Model
 from pvedge.model.rig import Rig
 from pvedge.teaching.rig.background import NOT_A_RIG, View, fit_background
+from pvedge.teaching.rig.candidates import Objects, Photos, candidates, overview_size
 from pvedge.teaching.rig.colours import BLACK
-from pvedge.teaching.rig.first_look import Objects, Photos, candidates, overview_size
 
 T = TypeVar("T")
 
@@ -225,7 +225,7 @@ def _proven(learnt: LearntRig, photos: Photos, objects: Objects) -> tuple[Learnt
 
     def tablets_if_explained(index: int, photo: Photo) -> list[Detection]:
         try:
-            found, _ = locator.survey(photo)
+            found, _ = locator.detect_with_light(photo)
         except PhotoError:
             return []
         tablets = _tablets(found, length_px)

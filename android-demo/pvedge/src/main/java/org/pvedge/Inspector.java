@@ -18,8 +18,8 @@ import org.pvedge.judging.Rules;
 import org.pvedge.judging.Scored;
 import org.pvedge.judging.TabletScorer;
 import org.pvedge.locating.Detection;
+import org.pvedge.locating.Detections;
 import org.pvedge.locating.Locator;
-import org.pvedge.locating.Survey;
 import org.pvedge.model.Model;
 import org.pvedge.model.Rig;
 
@@ -75,9 +75,9 @@ public final class Inspector implements AutoCloseable {
         }
         try {
             List<Scored> scored = new ArrayList<>();
-            Survey survey = locator.survey(photo);
-            for (Detection detection : survey.detections()) {
-                scored.add(scorer.score(photo, detection, survey.light()));
+            Detections found = locator.detectWithLight(photo);
+            for (Detection detection : found.detections()) {
+                scored.add(scorer.score(photo, detection, found.light()));
             }
             List<Decision> decisions = rules.decide(scored);
             List<Tablet> tablets = new ArrayList<>();

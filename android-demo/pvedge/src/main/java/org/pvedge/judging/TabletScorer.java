@@ -40,7 +40,7 @@ public final class TabletScorer implements AutoCloseable {
         }
     }
 
-    /** The picture is measured on the good-only crop, which every model frames alike. {@code light} is the survey's. */
+    /** The picture is measured on the good-only crop, which every model frames alike. {@code light} is the photo's. */
     public Scored score(Photo photo, Detection tablet, double light) throws ModelException {
         Geometry geometry =
                 detector == null ? manifest.geometry() : manifest.detector().geometry();

@@ -72,8 +72,8 @@ public final class Locator implements AutoCloseable {
     }
 
     /** The objects that the model judges: on its rig if it has one, and otherwise all that {@link #detect} finds. */
-    public Survey survey(Photo photo) throws PhotoException, ModelException {
-        return rig == null ? new Survey(detect(photo), 1) : rig.survey(photo);
+    public Detections detectWithLight(Photo photo) throws PhotoException, ModelException {
+        return rig == null ? new Detections(detect(photo), 1) : rig.detectWithLight(photo);
     }
 
     /**

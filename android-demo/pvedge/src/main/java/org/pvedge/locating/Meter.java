@@ -29,7 +29,7 @@ public final class Meter implements AutoCloseable {
         graph = new Graph(onnx == null ? embeddedGraph() : onnx, options -> options.setIntraOpNumThreads(1));
     }
 
-    /** {@code crop} shows the tablet with nothing blacked out. {@code light} is that of its {@link Survey}. */
+    /** {@code crop} shows the tablet with nothing blacked out. {@code light} is that of its {@link Detections}. */
     public Measures measure(Photo photo, Detection tablet, Picture crop, double light) throws ModelException {
         Window window = tablet.window();
         // Centred on a pixel, so that no resampling smooths the edges of compression blocks.

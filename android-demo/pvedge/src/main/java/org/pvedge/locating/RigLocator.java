@@ -39,15 +39,15 @@ final class RigLocator {
     }
 
     /** Whatever differs from the background and cannot be outlined comes last, with a confidence of 0. */
-    Survey survey(Photo photo) throws PhotoException, ModelException {
+    Detections detectWithLight(Photo photo) throws PhotoException, ModelException {
         checkFrame(photo.frame());
         Tensor overview = Tensor.of(
                 List.of(photo.overview(rig.box(), rig.overview().width(), rig.overview().height())));
-        Survey survey = pass(photo, overview, false);
-        if (survey == null) {
-            survey = pass(photo, overview, true);
+        Detections found = pass(photo, overview, false);
+        if (found == null) {
+            found = pass(photo, overview, true);
         }
-        return rig.region() == null ? survey : new Survey(onlyOne(survey.detections()), survey.light());
+        return rig.region() == null ? found : new Detections(onlyOne(found.detections()), found.light());
     }
 
     private void checkFrame(Box frame) throws PhotoException {
@@ -61,7 +61,7 @@ final class RigLocator {
     }
 
     /** Null if it is not {@code hinted} by the segmenter, and needs to be. */
-    private Survey pass(Photo photo, Tensor overview, boolean hinted) throws PhotoException, ModelException {
+    private Detections pass(Photo photo, Tensor overview, boolean hinted) throws PhotoException, ModelException {
         Tensor hints = hinted ? locator.propose(photo, rig.box()).proposals() : Locator.NO_PROPOSALS;
         Map<String, Tensor> subtracted = Locator.run(
                 subtractor, Map.of("overview", overview, "hints", hints, "hinted", Tensor.of(hinted ? 1 : 0)));
@@ -85,7 +85,7 @@ final class RigLocator {
         List<Detection> detections = new ArrayList<>();
         rows.rows().forEach(row -> detections.add(Detection.of(row)));
         left.get("unexplained").rows().forEach(row -> detections.add(Detection.of(row)));
-        return new Survey(detections, light);
+        return new Detections(detections, light);
     }
 
     /** The region's tablet, or nothing. Whatever reaches into the region counts. */

@@ -7,4 +7,4 @@ import java.util.List;
  *
  * @param light on a fixed rig: how bright the background is, as a multiple of the taught one; otherwise 1
  */
-public record Survey(List<Detection> detections, double light) {}
+public record Detections(List<Detection> detections, double light) {}
