@@ -30,7 +30,9 @@ class AnomalyDino:
 
     def score(self, photo: Path | bytes) -> float:
         patches = self._patches(photo)
-        nearest = torch.stack([(patches @ part.T).amax(dim=1) for part in self._bank.split(4096)]).amax(dim=0)
+        nearest = torch.stack(
+            [(patches @ part.T).amax(dim=1) for part in torch.split(self._bank, 4096)]
+        ).amax(dim=0)
         return float((1 - nearest).topk(round(_WORST_SHARE * len(patches))).values.mean())
 
     @torch.no_grad()
@@ -41,5 +43,5 @@ class AnomalyDino:
         batch = images.normalize(
             pixels[None, :, :height, :width], self._settings["mean"], self._settings["std"]
         )
-        tokens = self._network.forward_features(batch)  # type: ignore[operator]
+        tokens = self._network.forward_features(batch)
         return functional.normalize(tokens[0, 1:], dim=1)

@@ -1,10 +1,8 @@
 """Teaching and screening on real capsules and on drawn defects: `python -m benchmarks.teaching DATA`.
 
-`--split val` is for design work. `--patchcore` adds anomalib's PatchCore, which must be installed; it takes
-minutes.
+`--split val` is for design work. `benchmarks.peers` has the AUROC and the speed.
 """
 
-import io
 import itertools
 import tempfile
 import time
@@ -19,13 +17,11 @@ from PIL import Image
 
 import pvedge
 from benchmarks.drawn_products import RIG_TABLE, TABLES, RealProduct, products
-from benchmarks.measuring import Job, peak_mb, seconds
-from pvedge.bench import time_interleaved
+from benchmarks.measuring import Job, peak_mb
 from pvedge.evaluation.statistics import auroc
 from pvedge.imaging import Source
 from pvedge.synthetic import DEFECTS
 
-DRAWS = 5
 PEAK_TOLERANCE = 0.03
 
 
@@ -36,14 +32,6 @@ class Capsules:
         self.good = sorted(data.glob(f"capsules/{split}/normal/*"))
         splits = ("train", "val") if split == "val" else (split,)
         self.bad = [path for each in splits for path in sorted(data.glob(f"capsules/{each}/defective/*"))]
-        self.photos = self.good + self.bad
-        self.turned = [_turned(path, seed) for seed, path in enumerate(self.photos)]
-
-    def few(self, draw: int) -> list[Path]:
-        return _shuffled(self.taught, np.random.default_rng(draw))[:8]
-
-    def auroc(self, scores: Sequence[float]) -> float:
-        return _auroc(scores, len(self.good))
 
     def peak_hits(self, path: Path, result: pvedge.Result) -> bool:
         mask = np.asarray(Image.open(self.masks / f"{path.stem}.png").convert("L"))
@@ -55,21 +43,6 @@ class Capsules:
 
 def _shuffled(paths: list[Path], rng: np.random.Generator) -> list[Path]:
     return [paths[index] for index in rng.permutation(len(paths))]
-
-
-def _turned(path: Path, seed: int) -> bytes:
-    """At a random angle, with the corners filled by mirroring the table."""
-    pixels = pvedge.read_image(path)
-    (height, width, _), pad = pixels.shape, len(pixels) // 4
-    padded = np.pad(
-        np.pad(pixels, ((pad, pad), (0, 0), (0, 0)), "reflect"), ((0, 0), (pad, pad), (0, 0)), "edge"
-    )
-    turned = Image.fromarray(padded).rotate(
-        np.random.default_rng(seed).uniform(0, 360), Image.Resampling.BICUBIC
-    )
-    file = io.BytesIO()
-    turned.crop((pad, pad, pad + width, pad + height)).save(file, "JPEG", quality=95)
-    return file.getvalue()
 
 
 def _auroc(scores: Sequence[float], good_count: int) -> float:
@@ -94,16 +67,7 @@ def _taught(good: Sequence[Source], model: Path) -> pvedge.Inspector:
 
 
 def on_capsules(capsules: Capsules, model: Path) -> None:
-    few = [
-        capsules.auroc(_scores(list(_taught(capsules.few(draw), model).inspect_many(capsules.photos))))
-        for draw in range(DRAWS)
-    ]
-    inspector = _taught(capsules.taught, model)
-    good, bad = (list(inspector.inspect_many(photos)) for photos in (capsules.good, capsules.bad))
-    print(f"AUROC, 80 good photos: {capsules.auroc(_scores(good + bad)):.1f}")
-    print(f"AUROC, 8 good photos: {np.mean(few):.1f} (mean of {np.round(few, 1).tolist()})")
-    print(f"AUROC, turned: {capsules.auroc(_scores(list(inspector.inspect_many(capsules.turned)))):.1f}")
-    print(f"normal: {_passed(good)} of {len(good)} good, {_passed(bad)} of {len(bad)} defective")
+    bad = list(_taught(capsules.taught, model).inspect_many(capsules.bad))
     print(f"heat peak on the defect: {sum(map(capsules.peak_hits, capsules.bad, bad))} of {len(bad)}")
 
 
@@ -158,44 +122,14 @@ def growth(product: RealProduct, model: Path) -> None:
         print(f"pvedge teach from {count}: {time.perf_counter() - started:.1f} s, peak {peak:.0f} MB")
 
 
-def speed(capsules: Capsules, model: Path, *, with_patchcore: bool) -> None:
-    photos = itertools.cycle(capsules.photos)
-    teaching = partial(pvedge.teach, capsules.taught, model)
-    print(f"time to teach: {np.median([seconds(teaching) for _ in range(3)]):.2f} s")
-    print(f"time to load: {seconds(partial(pvedge.Inspector, model)):.2f} s")
-    inspector = pvedge.Inspector(model)
-    jobs: dict[str, Job] = {"pvedge": lambda: inspector.inspect(next(photos))}
-    if with_patchcore:
-        from benchmarks.patchcore import PatchCore
-
-        peer = PatchCore()
-        print(f"PatchCore, time to teach: {seconds(partial(peer.fit, capsules.taught)):.1f} s")
-        jobs["PatchCore"] = lambda: peer.score(next(photos))
-    for name, latency in time_interleaved(jobs, warmup=10, runs=50, turn=10)[0].items():
-        print(f"{name}, file to score: {latency.median_ms:.1f} ms")
-    folder_s = seconds(lambda: list(inspector.inspect_many(capsules.photos)))
-    print(f"pvedge, a folder: {1000 * folder_s / len(capsules.photos):.1f} ms a photo")
-    if with_patchcore:
-        print(
-            f"PatchCore, AUROC, 80 good photos: {capsules.auroc(list(map(peer.score, capsules.photos))):.1f}"
-        )
-        print(f"PatchCore, AUROC, turned: {capsules.auroc(list(map(peer.score, capsules.turned))):.1f}")
-        peer = PatchCore()
-        peer.fit(capsules.few(0))
-        print(
-            f"PatchCore, AUROC, 8 good photos: {capsules.auroc(list(map(peer.score, capsules.photos))):.1f}"
-        )
-
-
-PARTS = ("capsules", "screen", "drawn", "growth", "speed")
+PARTS = ("capsules", "screen", "drawn", "growth")
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("--split", default="test", type=click.Choice(["val", "test"]))
 @click.option("--part", "parts", multiple=True, default=PARTS, type=click.Choice(PARTS))
-@click.option("--patchcore", is_flag=True)
-def main(data: Path, split: str, parts: tuple[str, ...], patchcore: bool) -> None:
+def main(data: Path, split: str, parts: tuple[str, ...]) -> None:
     capsules, chosen = Capsules(data, split), list(itertools.islice(products(data, split), 20))
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.pvedge")
@@ -204,7 +138,6 @@ def main(data: Path, split: str, parts: tuple[str, ...], patchcore: bool) -> Non
             "screen": [partial(screening, capsules)],
             "drawn": [partial(on_drawn_defects, chosen, model, varied=varied) for varied in (False, True)],
             "growth": [partial(growth, chosen[0], model)],
-            "speed": [partial(speed, capsules, model, with_patchcore=patchcore)],
         }
         for part in parts:
             for job in jobs[part]:

@@ -37,7 +37,7 @@ FRAMINGS = (
     Geometry(width=96, height=64, framing="upright", margin=0.3, squareness=0.5),
     Geometry(width=192, height=80, framing="stretched", margin=0.1),
     Geometry(width=192, height=80, framing="fitted", margin=0.1),
-    Geometry(width=128, height=128, framing="fitted", margin=0.05),
+    Geometry(width=128, height=128, framing="fitted", margin=0.05, rim=0.005),
 )
 
 

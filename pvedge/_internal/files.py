@@ -1,6 +1,7 @@
 """Paths, and writing files so that a failure leaves nothing half-written."""
 
 import os
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +35,14 @@ def check_output(output: StrPath, *inputs: StrPath | None) -> None:
     check_writable(output)
     if any(_resolved(each) == _resolved(output) for each in inputs if each):
         raise PvedgeError(f"{output} is an input too, and would be overwritten: choose another name")
+
+
+def check_model_output(output: StrPath) -> None:
+    """As `check_writable`, and refuse a file that is no model: `-o photos/*.jpg` must not cost a photo."""
+    check_writable(output)
+    path = Path(output)
+    if path.exists() and path.stat().st_size and not (path.suffix == ".pvedge" or zipfile.is_zipfile(path)):
+        raise PvedgeError(f"{output} is not a model, and would be overwritten: choose another name")
 
 
 @contextmanager

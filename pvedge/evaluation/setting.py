@@ -4,7 +4,7 @@ import dataclasses
 
 import msgspec
 
-from pvedge._internal.files import StrPath, check_writable
+from pvedge._internal.files import StrPath, check_model_output
 from pvedge.errors import PvedgeError
 from pvedge.evaluation.operating_point import band_start
 from pvedge.model import Model, Thresholds, load_model, save_model
@@ -34,7 +34,7 @@ def set_threshold(
     if not 0 < value < 1:
         raise PvedgeError(f"the threshold cannot be {value:g}: give a score between 0 and 1, such as 0.45")
     check_review(review)
-    check_writable(output)
+    check_model_output(output)
     loaded = load_model(model)
     thresholds = moved(loaded.manifest.thresholds, value, review, "set by the user")
     save_model(with_thresholds(loaded, thresholds), output)

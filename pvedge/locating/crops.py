@@ -17,8 +17,6 @@ from pvedge.locating.options import PhotoOptions, on_rig
 from pvedge.locating.rig import RigLocator
 from pvedge.model import Geometry, Limits
 
-RIM_SHARE = 0.015
-"""Of a fitted crop's width. The outline's error grows with the tablet's length."""
 NO_TABLET = "no tablet found: put it on a plain surface, in view and in focus"
 _CUT_BY_AREA = Problem("cut", "cut by the area's edge: bring the whole tablet into the area")
 
@@ -75,7 +73,7 @@ class Roi:
     def masked(self, pixels: Pixels, geometry: Geometry) -> Pixels:
         """The graph's input, from the `sample`."""
         if geometry.framing == "fitted" and self.detection:
-            return _mask_background(pixels, self.window(geometry), self.detection.outline)
+            return _mask_background(pixels, self.window(geometry), self.detection.outline, geometry.rim)
         return pixels
 
     def _is_whole_box(self, geometry: Geometry) -> bool:
@@ -178,10 +176,10 @@ def _dilate(points: NDArray[np.floating], rim_px: float) -> NDArray[np.floating]
     return np.asarray(points + rim_px * outwards)
 
 
-def _mask_background(pixels: Pixels, window: Window, outline: NDArray[np.float32]) -> Pixels:
+def _mask_background(pixels: Pixels, window: Window, outline: NDArray[np.float32], rim: float) -> Pixels:
     """0 outside the outline and at least 1 inside, so that the graph can tell tablet from table."""
     height, width, _ = pixels.shape
-    points = _dilate(in_crop(outline, window, (width, height)), RIM_SHARE * width)
+    points = _dilate(in_crop(outline, window, (width, height)), rim * width)
     inside = Image.new("RGB", (width, height))
     ImageDraw.Draw(inside).polygon(points.ravel().tolist(), fill=(1, 1, 1))
     ones = np.asarray(inside)

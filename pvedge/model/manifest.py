@@ -55,6 +55,8 @@ class Geometry(Struct, frozen=True, kw_only=True):
     """Padding on every side, as a share of the tablet's length (`upright`) or of its width (the others)."""
     squareness: Share = 0.0
     """`upright` only: 0 hugs a long tablet, 1 frames it in a square."""
+    rim: Share = 0.015
+    """`fitted` only: how far beyond the outline the picture is kept, as a share of the crop's width."""
 
 
 class Thresholds(Struct, frozen=True, kw_only=True):

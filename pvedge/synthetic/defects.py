@@ -13,6 +13,7 @@ from pvedge.synthetic.fields import Bytes, Field, Rng, Size, blur, coverage, gri
 from pvedge.synthetic.sprites import Sprite
 
 _MIN_TABLET_PIXELS = 16
+_DARK_LEVEL = 70
 
 
 def damage(sprite: Sprite, kind: str, rng: Rng, severity: float = 1.0) -> Sprite:
@@ -112,12 +113,17 @@ def _stroke(sprite: Sprite, start: Field, end: Field, wander: float, width: floa
     return blur(line, _width(sprite) / 250)
 
 
+def _dark_or_pale(sprite: Sprite, dark: Field) -> Field:
+    """`dark`, but the pale of the powder where the coating is itself too dark to show that."""
+    return np.where(sprite.rgba[..., :3].max(axis=2, keepdims=True) < _DARK_LEVEL, np.float32(170), dark)
+
+
 def _crack(sprite: Sprite, rng: Rng, severity: float) -> Sprite:
     start = rng.choice(sprite.hull)
     inward = _spot(sprite, rng, 0.3) - start
     end = start + inward / np.linalg.norm(inward) * rng.uniform(0.5, 0.9) * severity * _width(sprite)
     line = _stroke(sprite, start, end, 0.018, 0.018 * severity, rng)
-    return _painted(sprite, sprite.rgba[..., :3] * np.float32(0.3), 0.9 * line)
+    return _painted(sprite, _dark_or_pale(sprite, sprite.rgba[..., :3] * np.float32(0.3)), 0.9 * line)
 
 
 def _scratch(sprite: Sprite, rng: Rng, severity: float) -> Sprite:
@@ -132,7 +138,8 @@ def _scratch(sprite: Sprite, rng: Rng, severity: float) -> Sprite:
 def _speck(sprite: Sprite, rng: Rng, severity: float) -> Sprite:
     reach = max(1.0, rng.uniform(0.03, 0.05) * severity * _width(sprite))
     distance = _distance(sprite, _spot(sprite, rng, 0.75), reach / 5, rng)
-    return _painted(sprite, rng.uniform(15, 60) * np.array([1.2, 1, 0.8]), coverage(reach - distance))
+    paint = _dark_or_pale(sprite, rng.uniform(15, 60) * np.array([1.2, 1, 0.8]))
+    return _painted(sprite, paint, coverage(reach - distance))
 
 
 def _stain(sprite: Sprite, rng: Rng, severity: float) -> Sprite:

@@ -1,20 +1,18 @@
 """Teaching a model from good tablets."""
 
-import zipfile
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from pvedge._internal.files import StrPath, check_writable
+from pvedge._internal.files import StrPath, check_model_output
 from pvedge._internal.spacing import evenly
 from pvedge.data import NORMAL
 from pvedge.data.loader import LoadedPhoto, LoadedTablet, Loader
 from pvedge.data.selection import good_sources
-from pvedge.errors import PvedgeError
 from pvedge.imaging import Box, Source
 from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating.appearance import appearance, baseline_of
@@ -27,18 +25,20 @@ from pvedge.model import (
     save_model,
 )
 from pvedge.model.teaching import Teaching
-from pvedge.teaching.admission import admit, check_count
+from pvedge.teaching.admission import FEWEST_LEARNT, admit, check_count
 from pvedge.teaching.batch import load_batch, whole_tablets
-from pvedge.teaching.cross_validation import FEWEST_INLIERS, OutOfFold, find_outliers, standing_apart
-from pvedge.teaching.features import Features, Mask, extract
-from pvedge.teaching.graphs import as_score, taught_graph, taught_model
-from pvedge.teaching.memory_bank import MemoryBank
+from pvedge.teaching.defect_check import DefectCheck, check_on_defects
+from pvedge.teaching.features import extract
+from pvedge.teaching.fitting import Fit, fit
+from pvedge.teaching.graphs import as_score, taught_model
 from pvedge.teaching.operating_range import with_operating_range
+from pvedge.teaching.outliers import clearly_damaged, without_outliers
+from pvedge.teaching.probes import cut_probes
 from pvedge.teaching.rig.learning import check_request, learn_rig
-from pvedge.teaching.robustness import GOOD_PROBES, REAL_DEFECTS
-from pvedge.teaching.thresholds import DefectCheck, check_on_defects, flagged, thresholds_from_good
+from pvedge.teaching.robustness import GOOD_PROBES, REAL_DEFECTS, measure_sensitivity
+from pvedge.teaching.sensitivity import advice
 
-UNLIKE = "unlike the others: damaged, another product, or the only one that shows this face"
+UNLIKE = "one place is unlike all the others: damage, or a face that no other tablet shows"
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,12 @@ class TeachingResult:
 
     Attributes:
         manifest: The written model's, with its thresholds and operating range.
-        teaching: The good tablets' scores, and the false alarms to expect.
+        teaching: The good tablets' scores, the false alarms to expect, and the smallest defects caught.
         left_out: The name of each photo or tablet that was not used, and why.
-        doubtful: Tablets that stand apart from the others. They were learnt, but do not raise the thresholds.
+        doubtful: Tablets that stand apart from the others. They were learnt.
         missed: The `defective` photos that come out normal.
         two_colours: Whether the tablets show two colours. Both were learnt, as faces of one product.
+        advice: What to photograph next, if the model is weak.
     """
 
     manifest: Manifest
@@ -60,6 +61,7 @@ class TeachingResult:
     doubtful: tuple[str, ...]
     missed: tuple[str, ...]
     two_colours: bool
+    advice: tuple[str, ...]
 
 
 def teach(
@@ -67,6 +69,7 @@ def teach(
     output: StrPath,
     *,
     defective: Sources = (),
+    keep: Sources = (),
     cropped: bool = False,
     region: Box | None = None,
     area: Box | None = None,
@@ -78,12 +81,13 @@ def teach(
 ) -> TeachingResult:
     """Make a model of one product from photos of good tablets, and write it.
 
-    The thresholds come from the good tablets, each scored by a memory bank built without it.
+    The thresholds come from the good tablets, each scored by a memory bank built without its photo.
 
     Args:
         good: Photos or folders that show five or more good tablets in all.
         output: The model file to write.
         defective: Photos of bad tablets, to check the thresholds and measure the operating range on.
+        keep: Good photos whose tablets are learnt however unlike the others they look.
         cropped: Each photo is one tablet already.
         region: The box (x0, y0, x1, y1) that holds the one tablet of each photo.
         area: Search only this box (x0, y0, x1, y1), to leave out a tray's wall or a belt's rail.
@@ -94,7 +98,7 @@ def teach(
         progress: Draw progress bars on a terminal.
 
     Returns:
-        The model's manifest, and the photos that were left out or need a look.
+        The model's manifest, the photos that were left out or need a look, and advice.
 
     Raises:
         DatasetError: There are too few tablets, or they are too small or of several products; or
@@ -105,97 +109,104 @@ def teach(
         >>> result = pvedge.teach("good-photos", "aspirin.pvedge")
         >>> print(result.left_out)
     """
-    _check_output(output)
+    check_model_output(output)
     loader = Loader(PhotoOptions(cropped, region, bit_depth, area), threads, progress)
     check_request(rig, length_mm, loader.options)
     bad_sources = list(each_source(defective))
-    sources = good_sources(good, bad_sources)
+    sources, vouched_for = _with_kept(good_sources(good, bad_sources), good_sources(keep, bad_sources))
     learnt = learn_rig(sources, loader, length_mm) if rig else None
     loader = learnt.loader(loader) if learnt else loader
     loader = loader.for_product(sources)
     geometry, photos = load_batch(loader, sources)
-    tablets, left_out, two_colours = admit(photos, rig=rig)
+    kept = {each for photo in compress(photos, vouched_for) for each in photo.tablets}
+    tablets, left_out, odd, two_colours = admit(photos, kept, rig=rig)
 
     features = extract([each.crop for each in tablets], threads, progress)
-    out_of_fold = find_outliers(features, np.ones(len(tablets), bool), threads)
-    kept = out_of_fold.inliers & ((out_of_fold.distances < out_of_fold.limit) | out_of_fold.rolled)
-    left_out += [(each.name, UNLIKE) for each, keep in zip(tablets, kept, strict=True) if not keep]
-    check_count(int(kept.sum()), FEWEST_INLIERS, left_out)
+    checked = np.array([each not in kept for each in tablets])
+    singly, members = without_outliers(
+        features, np.ones(len(tablets), bool), lambda each: clearly_damaged(each) & checked, threads
+    )
+    left_out += [(each.name, UNLIKE) for each in compress(tablets, ~members)]
+    check_count(int(members.sum()), FEWEST_LEARNT, left_out)
 
-    good_scores = np.sort(as_score(out_of_fold.distances[kept]))
-    graph = taught_graph(features, MemoryBank.of(features, kept), out_of_fold.weights)
-    typical = tablets[int(out_of_fold.distances.argmin())].crop
-    # A rolled capsule's score would lift the threshold above real defects, and so would a faint defect's.
-    ordinary, doubtful = kept & ~out_of_fold.rolled, kept & out_of_fold.rolled
-    doubtful[ordinary] = standing_apart(out_of_fold.distances[ordinary])
-    ceiling = out_of_fold.distances[kept & ~doubtful].max()
-    thresholds = thresholds_from_good(np.sort(as_score(out_of_fold.distances[ordinary].clip(max=ceiling))))
-    model = taught_model(graph, geometry, thresholds, typical, loader.limits)
+    fitted = fit(tablets, features, members, singly, threads)
+    apart = as_score(singly.distances(fitted.weights)) >= fitted.thresholds.review
+    doubtful = tuple(
+        each.name for each, far in compress(zip(tablets, apart, strict=True), members) if far or each in odd
+    )
+    good_scores, typical = np.sort(fitted.scores[members]), tablets[int(fitted.scores.argmin())].crop
+    model = taught_model(fitted.graph(), geometry, fitted.thresholds, typical, loader.limits)
     model = learnt.model(model) if learnt else model
-    checked = (
+    check = (
         check_on_defects(model, bad_sources, loader, good_scores)
         if bad_sources
-        else DefectCheck(model.manifest.thresholds)
+        else DefectCheck(fitted.thresholds)
     )
+    model = replace(model, manifest=msgspec.structs.replace(model.manifest, thresholds=check.thresholds))
+    model, smallest_caught = _probed(model, fitted, tablets, bad_sources, loader)
     teaching = Teaching(
         good_scores=tuple(good_scores.astype(float).round(4).tolist()),
-        flagged_good=flagged(good_scores, checked.thresholds),
+        flagged_good=int((good_scores >= check.thresholds.review).sum()),
         left_out=len(left_out),
-        defective_photos=len(checked.seen),
-        defective_caught=len(checked.seen) - len(checked.missed),
+        defective_photos=len(check.seen),
+        defective_caught=len(check.seen) - len(check.missed),
+        photos=fitted.photos,
+        smallest_caught=smallest_caught,
     )
-    seen = (*_seen(photos), *checked.seen)
-    appearances = (appearance(each.roi, each.crop, Limits()) for each in compress(tablets, kept))
-    baseline = baseline_of(appearances, teaching.good_scores)
+    appearances = (appearance(each.roi, each.crop, Limits()) for each in compress(tablets, members))
     manifest = msgspec.structs.replace(
-        model.manifest, thresholds=checked.thresholds, teaching=teaching, baseline=baseline, seen=seen
-    )
-    model = _with_range(
-        replace(model, manifest=manifest), features, out_of_fold, kept, tablets, bad_sources, loader
-    )
-    save_model(model, output)
-    names = tuple(each.name for each in compress(tablets, doubtful))
-    return TeachingResult(
-        model.manifest, teaching, (*left_out, *checked.unusable), names, checked.missed, two_colours
-    )
-
-
-def _check_output(output: StrPath) -> None:
-    """`teach -o photos/*.jpg` must not cost the first photo."""
-    check_writable(output)
-    path = Path(output)
-    if path.exists() and path.stat().st_size and not (path.suffix == ".pvedge" or zipfile.is_zipfile(path)):
-        raise PvedgeError(f"{output} is not a model, and would be overwritten: choose another name")
-
-
-def _with_range(
-    model: Model,
-    features: Features,
-    out_of_fold: OutOfFold,
-    kept: Mask,
-    tablets: Sequence[LoadedTablet],
-    defective: Sequence[Source],
-    loader: Loader,
-) -> Model:
-    """The held-out tablets are a few of middling distance, scored by a memory bank built without them."""
-    members = np.flatnonzero(kept)
-    count = int(np.clip(len(members) // 4, 1, GOOD_PROBES))
-    ordinary = members[np.argsort(out_of_fold.distances[members])][(len(members) - count) // 2 :][:count]
-    others = kept & ~np.isin(np.arange(len(kept)), ordinary)
-    graph, manifest = (
-        taught_graph(features, MemoryBank.of(features, others), out_of_fold.weights),
         model.manifest,
+        teaching=teaching,
+        baseline=baseline_of(appearances, teaching.good_scores),
+        seen=(*_seen(photos), *check.seen),
     )
-    bad_photos = loader.crop(evenly(defective, REAL_DEFECTS), manifest.geometry)
-    return with_operating_range(
+    save_model(replace(model, manifest=manifest), output)
+    width_px = np.median([each.measures["length_px"] / each.measures["elongation"] for each in tablets])
+    tips = tuple(advice(teaching, float(width_px)))
+    return TeachingResult(
+        manifest, teaching, (*left_out, *check.unusable), doubtful, check.missed, two_colours, tips
+    )
+
+
+def _with_kept(good: Sequence[Source], keep: Sequence[Source]) -> tuple[list[Source], list[bool]]:
+    """All the photos, each once, and which of them are to be kept. `keep` may repeat some of `good`."""
+
+    def key(source: Source) -> object:
+        return os.path.realpath(source) if isinstance(source, str | os.PathLike) else id(source)
+
+    kept, given = {key(each): each for each in keep}, set(map(key, good))
+    sources = [*good, *(each for name, each in kept.items() if name not in given)]
+    return sources, [key(each) in kept for each in sources]
+
+
+def _probed(
+    model: Model, fitted: Fit, tablets: Sequence[LoadedTablet], defective: Sequence[Source], loader: Loader
+) -> tuple[Model, dict[str, float | None]]:
+    """The model with its operating range, and the smallest drawn defects that it catches.
+
+    Both are measured on a few tablets of middling score, with a memory bank built without them.
+    """
+    members, manifest = np.flatnonzero(fitted.members), model.manifest
+    count = int(np.clip(len(members) // 4, 1, GOOD_PROBES))
+    ordinary = sorted(members[np.argsort(fitted.scores[members])][(len(members) - count) // 2 :][:count])
+    held_out = [tablets[index] for index in ordinary]
+    stand_in = taught_model(
+        fitted.graph(without=ordinary),
+        manifest.geometry,
+        manifest.thresholds,
+        held_out[0].crop,
+        loader.limits,
+    )
+    model = with_operating_range(
         model,
-        list(compress(tablets, kept)),
+        list(compress(tablets, fitted.members)),
         loader,
-        held_out=[tablets[index] for index in sorted(ordinary)],
-        defective=whole_tablets(bad_photos),
-        stand_in=taught_model(
-            graph, manifest.geometry, manifest.thresholds, tablets[ordinary[0]].crop, loader.limits
-        ),
+        held_out=held_out,
+        defective=whole_tablets(loader.crop(evenly(defective, REAL_DEFECTS), manifest.geometry)),
+        stand_in=stand_in,
+    )
+    return model, measure_sensitivity(
+        stand_in, cut_probes(held_out, [manifest.geometry], loader), loader.threads
     )
 
 

@@ -15,8 +15,9 @@ from pvedge.model import Geometry
 MOST_TABLETS = 5000
 
 _MARGIN = 0.07
+_RIM = 0.005  # Enough for the outline's error. With more, the table and touching neighbours would count.
 _ROUND_BELOW = 1.25  # Length over width. A rounder tablet has no long axis that can be found reliably.
-_SIDES_PX = (128, 200)  # Of a square with the crop's area.
+_SIDES_PX = (160, 256)  # Of a square with the crop's area.
 
 
 def load_batch(loader: Loader, sources: Sequence[Input]) -> tuple[Geometry, list[LoadedPhoto]]:
@@ -57,7 +58,9 @@ def _geometry_of(rois: Sequence[Roi]) -> Geometry:
     aspect = (
         1 if length_px < _ROUND_BELOW * width_px else (length_px / width_px + 2 * _MARGIN) / (1 + 2 * _MARGIN)
     )
-    # Some enlargement sharpens the patch grid for specks; more only costs time.
+    # Some enlargement sharpens the patch grid for specks; more costs time, and hides blur from the measures.
     side = float(np.clip(1.5 * math.sqrt(length_px * width_px), *_SIDES_PX))
     height = max(round(side / math.sqrt(aspect) / 16), 4) * 16
-    return Geometry(width=math.ceil(height * aspect / 8) * 8, height=height, framing="fitted", margin=_MARGIN)
+    return Geometry(
+        width=math.ceil(height * aspect / 16) * 16, height=height, framing="fitted", margin=_MARGIN, rim=_RIM
+    )

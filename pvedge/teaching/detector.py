@@ -18,15 +18,14 @@ from pvedge.model.model import DetectorGraph
 from pvedge.teaching.batch import load_batch, whole_tablets
 from pvedge.teaching.cross_validation import cross_validate
 from pvedge.teaching.features import extract
-from pvedge.teaching.graphs import as_score, taught_graph, taught_model
-from pvedge.teaching.memory_bank import MemoryBank
+from pvedge.teaching.fitting import fit
+from pvedge.teaching.graphs import as_score, taught_model
 from pvedge.teaching.operating_range import with_operating_range
 from pvedge.teaching.robustness import REAL_DEFECTS
-from pvedge.teaching.thresholds import thresholds_from_good
+from pvedge.teaching.tolerances import rare_limit
 
 _LEARNT_TABLETS = 400  # The bank has a fixed size, and gains little from more.
 _VALIDATION_TABLETS = 100
-_FEW_TABLETS = 16
 _PASSING_SHARE = 0.9  # Of the good validation tablets, at the least.
 
 
@@ -62,14 +61,15 @@ def with_checks(
         )
     )
     features = extract([each.crop for each in learnt], loader.threads, loader.progress)
-    distances, weights = cross_validate(features, loader.threads)
-    graph = taught_graph(features, MemoryBank.of(features, np.ones(len(learnt), bool)), weights)
-    thresholds = thresholds_from_good(np.sort(as_score(distances)))
-    taught = taught_model(graph, geometry, thresholds, learnt[int(distances.argmin())].crop, loader.limits)
-    # One new good tablet in n + 1 tops the highest score of n, so a small batch gets a wider margin.
-    spare = (thresholds.defective - thresholds.review) * min(_FEW_TABLETS / len(learnt), 1)
+    everyone = np.ones(len(learnt), bool)
+    singly = cross_validate(features, everyone, np.arange(len(learnt)), loader.threads)
+    fitted = fit(learnt, features, everyone, singly, loader.threads)
+    graph, typical = fitted.graph(), learnt[int(fitted.scores.argmin())].crop
+    taught = taught_model(graph, geometry, fitted.thresholds, typical, loader.limits)
+    # The classifier finds the defects. This check is for what it never saw, and should add few false alarms.
+    rare = min(as_score(rare_limit(singly.distances(fitted.weights))), fitted.thresholds.defective)
     # Photos of one tablet leak across the folds and lower those scores. Validation tablets do not.
-    threshold = max(thresholds.review + spare, _passing_score(taught, held_out))
+    threshold = max(rare, fitted.thresholds.review, _passing_score(taught, held_out))
     record = Detector(geometry=geometry, threshold=threshold, good_tablets=len(learnt))
     manifest = msgspec.structs.replace(model.manifest, detector=record)
     model = replace(model, manifest=manifest, detector=DetectorGraph(graph, taught.self_test))
@@ -79,4 +79,4 @@ def with_checks(
 def _passing_score(taught: Model, tablets: Sequence[LoadedTablet]) -> float:
     with closing(OnnxRuntimeBackend(taught, threads=None)) as backend:
         scores = [backend.run(each.crop[None]).score[0] for each in tablets]
-    return float(np.quantile(scores or [0], _PASSING_SHARE))
+    return float(np.quantile(scores or [0], _PASSING_SHARE, method="lower"))

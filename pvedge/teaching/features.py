@@ -1,4 +1,4 @@
-"""The embedded feature network."""
+"""The embedded feature network, and the features of a batch of tablets."""
 
 import math
 from collections.abc import Sequence
@@ -17,40 +17,34 @@ from pvedge.teaching.augmentation import views
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-STRIDE = 8
+STRIDES = {"fine": 8, "coarse": 16}
+"""The side of a patch in the crop's pixels, for each level of features."""
+LEAST_COVER = 0.1
+"""A patch that shows less of the tablet than this share does not count."""
 
-_ZONES = 8
-_LEARNT_SHARE = 0.5  # Of a view's patches. Neighbours overlap, and the rest would only cost time.
+_PATCHES = 20_000  # Of all tablets together, at each level.
 
 
 def embedded_graph() -> bytes:
-    """ONNX from `crops` and the product's `colour` to four outputs.
+    """ONNX from `crops`, whose sides are multiples of 16, to four outputs.
 
-    `patches` are the features of each 8 x 8 cell, and `cover` says which cells show the tablet. `face` is a
-    global descriptor, and `traits` are statistics of shape and colour.
+    `fine` has EfficientNet-B0's features for each 8 x 8 patch, and `coarse` those distilled from DINOv2 for
+    each 16 x 16. `cover` is the tablet's share of each fine patch. `traits` are red's share of its colour
+    less blue's, green's share, and the logarithm of its share of the crop, which follows its proportions.
     """
     return (files("pvedge.teaching") / "features.onnx").read_bytes()
-
-
-def zones(rows: int, columns: int) -> NDArray[np.int64]:
-    """The cells of each zone: rings of a round tablet, which lies at any angle; bands across a long one."""
-    y, x = np.mgrid[:rows, :columns]
-    place = np.hypot(y - (rows - 1) / 2, x - (columns - 1) / 2) if rows == columns else x
-    order = np.argsort(place, axis=None, kind="stable").astype(np.int64)
-    slots = _ZONES * math.ceil(order.size / _ZONES)
-    return order.take(np.linspace(0, order.size - 1, slots).round().astype(int)).reshape(_ZONES, -1)
 
 
 @dataclass(frozen=True, eq=False)
 class TabletFeatures:
     """The features of one tablet and of its augmented views."""
 
-    outputs: dict[str, Floats]
+    outputs: dict[str, NDArray[np.float16]]
     """The network's outputs for its crop."""
-    patches: Floats
-    """A sample from all its views, indexed by zone, patch and channel."""
+    patches: dict[str, Floats]
+    """For each level, a sample from all its views."""
     faces: Floats
-    """The global descriptor of each view."""
+    """Each view's mean coarse patch."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,35 +53,34 @@ class Features:
 
     tablets: Sequence[TabletFeatures]
     grid: tuple[int, int]
-    """A crop's rows and columns of cells."""
-    colour: Floats
-    """The product's usual colour, towards which every crop is corrected."""
+    """A crop's rows and columns of fine patches."""
 
 
 def extract(crops: Sequence[Pixels], threads: int | None, progress: bool) -> Features:
     """The features of each crop and of its turned and shifted views."""
     session = open_session(embedded_graph(), threads=1)
     names = [each.name for each in session.get_outputs()]
-    colour = np.median([mean_colour(crop) for crop in crops], axis=0).astype(np.float32).reshape(1, 3, 1, 1)
-    grid = (crops[0].shape[0] // STRIDE, crops[0].shape[1] // STRIDE)
-    cells = zones(*grid)
-    count = math.ceil(_LEARNT_SHARE * cells.shape[1])
+    count = math.ceil(_PATCHES / len(crops))
 
     def describe(index: int) -> TabletFeatures:
         rng = np.random.default_rng(index)
         outputs = [
-            dict(zip(names, session.run(None, {"crops": view[None], "colour": colour}), strict=True))
+            dict(zip(names, session.run(None, {"crops": view[None]}), strict=True))
             for view in views(crops[index], len(crops), rng)
         ]
-        patches = [each["patches"][0, rng.permuted(cells, axis=1)[:, :count]] for each in outputs]
-        faces = [each["face"] for each in outputs]
-        return TabletFeatures(outputs[0], np.concatenate(patches, axis=1), np.concatenate(faces))
+        patches = {}
+        for level in STRIDES:
+            shown = np.concatenate([each[level][0, _cover(each, level) > LEAST_COVER] for each in outputs])
+            patches[level] = shown[rng.permutation(len(shown))[:count]]
+        faces = [np.average(each["coarse"][0], 0, _cover(each, "coarse") + 1e-6) for each in outputs]
+        halved = {name: each.astype(np.float16) for name, each in outputs[0].items()}
+        return TabletFeatures(halved, patches, np.array(faces, np.float32))
 
     described = ordered_map(describe, range(len(crops)), threads)
-    return Features(list(track(described, "Learning", len(crops), show=progress)), grid, colour)
+    grid = (crops[0].shape[0] // STRIDES["fine"], crops[0].shape[1] // STRIDES["fine"])
+    return Features(list(track(described, "Learning", len(crops), show=progress)), grid)
 
 
-def mean_colour(crop: Pixels) -> NDArray[np.float64]:
-    """Of the part that is not blacked out."""
-    pixels = crop[::2, ::2].reshape(-1, 3)
-    return np.asarray(pixels.sum(axis=0) / np.count_nonzero(pixels[:, 0]))
+def _cover(outputs: dict[str, Floats], level: str) -> Floats:
+    cover, step = outputs["cover"][0, 0], STRIDES[level] // STRIDES["fine"]
+    return np.asarray(cover.reshape(len(cover) // step, step, -1, step).mean(axis=(1, 3)).ravel())

@@ -1,5 +1,6 @@
 """The ONNX graphs that compare a tablet with a memory bank, and the model file around them."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -12,12 +13,13 @@ from pvedge.backends.onnx_runtime import OnnxRuntimeBackend
 from pvedge.imaging import Pixels
 from pvedge.locating import embedded_graphs
 from pvedge.model import Geometry, Limits, Manifest, Model, SelfTest, Thresholds, library_versions
-from pvedge.teaching.features import STRIDE, Features, Floats, embedded_graph, zones
+from pvedge.teaching.features import LEAST_COVER, STRIDES, Features, Floats, embedded_graph
 from pvedge.teaching.memory_bank import MemoryBank
 
-_HALF_SCORE = 2.0  # The distance that scores 0.5.
-_STEEPNESS = 3
-_WORST_PATCHES = 4
+_HALF_SCORE = 1.5  # The distance that scores 0.5. The median good tablet lies at 1.
+_STEEPNESS = 4
+_WORST_SHARE = 0.01  # Of the cells.
+_FINE_WEIGHT = 0.4  # In the geometric mean of the two levels.
 
 # The nearest entry b to a vector z is the one with the largest z.b - b.b / 2. `@` stands for a prefix.
 _NEAREST = """
@@ -25,53 +27,75 @@ _NEAREST = """
     @norm = ReduceSum(@squares, last)
     @extended = Pad(@vectors, one_more, one)
     @likeness = MatMul(@extended, @entries)
-    @best = ReduceMax <axes = [3]> (@likeness)
+    @best = ReduceMax <axes = [2]> (@likeness)
     @twice = Add(@best, @best)
     @difference = Sub(@norm, @twice)
-    @squared = Relu(@difference)
+    @squared = Max(@difference, tiny)
 """
-# A patch far from its zone's mean, such as part of an imprint, varies more between good tablets, and is
-# allowed more. A cell beside the tablet shows only the outline's error, and `cover` takes it out.
+_LEVEL = f"""
+    @centred = Sub(@, @centre)
+    @vectors = MatMul(@centred, @whitening)
+    {_NEAREST}
+    @raised = Pow(@squared, @exponent)
+    @map = Reshape(@raised, @shape)
+"""
+# Patches beside the tablet mean nothing. So the coarse map is enlarged with their cover as weights, and the
+# cells fade out with theirs.
 _COMPARE = f"""
-    zoned = Gather <axis = 1> (patches, zones)
-    centred = Sub(zoned, centre)
-    patch_vectors = MatMul(centred, whitening)
-    {_NEAREST.replace("@", "patch_")}
-    patch_length = Sqrt(patch_norm)
-    allowance = Add(patch_length, base_allowance)
-    relative = Div(patch_squared, allowance)
-    rooted = Sqrt(relative)
-    by_zone = Flatten(rooted)
-    by_cell = Gather <axis = 1> (by_zone, places)
-    cells = Mul(by_cell, cover)
+    {"".join(_LEVEL.replace("(@,", f"({level},").replace("@", f"{level}_") for level in STRIDES)}
+    pooled_cover = AveragePool <kernel_shape = [2, 2], strides = [2, 2]> (cover)
+    coarse_cover = Max(pooled_cover, tiny)
+    coarse_weighted = Mul(coarse_map, coarse_cover)
+    enlarged_weighted = Resize <mode = "linear"> (coarse_weighted, , twofold)
+    enlarged_cover = Resize <mode = "linear"> (coarse_cover, , twofold)
+    enlarged = Div(enlarged_weighted, enlarged_cover)
+    both = Mul(fine_map, enlarged)
+    fade = HardSigmoid <alpha = 3.0, beta = {-3 * LEAST_COVER:.2f}> (cover)
+    faded = Mul(both, fade)
+    cells = Flatten(faded)
     top, top_places = TopK(cells, worst_count)
     patch_distance = ReduceMean <axes = [1]> (top)
-    global_vectors = Unsqueeze(face, middle)
-    {_NEAREST.replace("@", "global_")}
-    global_flat = Flatten(global_squared)
-    global_distance = Sqrt(global_flat)
-    trait_offsets = Sub(traits, median_traits)
+
+    face_weights = Reshape(coarse_cover, one_row)
+    face_sum = MatMul(face_weights, coarse_vectors)
+    face_area = ReduceSum(face_weights, last)
+    face_vectors = Div(face_sum, face_area)
+    {_NEAREST.replace("@", "face_")}
+    face_flat = Flatten(face_squared)
+    face_distance = Sqrt(face_flat)
+
+    trait_row = Reshape(traits, one_row)
+    trait_offsets = Sub(trait_row, good_traits)
     trait_gaps = Abs(trait_offsets)
-    components = Concat <axis = 1> (patch_distance, global_distance, trait_gaps)
+    trait_distances = ReduceMin <axes = [1], keepdims = 0> (trait_gaps)
+    components = Concat <axis = 1> (patch_distance, face_distance, trait_distances)
 """
+# Through attention, one defect raises every cell a little. The heat map keeps its peak and damps the rest.
 _SCORE = """
     weighted = Mul(components, weights)
     worst = ReduceMax <axes = [1], keepdims = 0> (weighted)
     worst_raised = Pow(worst, steepness)
     worst_span = Add(worst_raised, half_score)
     score = Div(worst_raised, worst_span)
-    grid = Reshape(cells, heat_shape)
+    hottest = ReduceMax <axes = [1]> (cells)
+    peak = Max(hottest, tiny)
+    share_of_peak = Div(cells, peak)
+    sharpened = Mul(cells, share_of_peak)
+    scaled_cells = Mul(sharpened, patch_weight)
+    grid = Reshape(scaled_cells, heat_shape)
     grid_raised = Pow(grid, steepness)
     grid_span = Add(grid_raised, half_score)
     heat = Div(grid_raised, grid_span)
 """
 _CONSTANTS = {
-    "last": np.array([3], np.int64),
-    "middle": np.array([1, 2], np.int64),
-    "one_more": np.array([0, 0, 0, 0, 0, 0, 0, 1], np.int64),
+    "last": np.array([2], np.int64),
+    "one_more": np.array([0, 0, 0, 0, 0, 1], np.int64),
+    "one_row": np.array([0, 1, -1], np.int64),
     "one": np.float32(1),
-    "base_allowance": np.float32(2),
-    "worst_count": np.array([_WORST_PATCHES], np.int64),
+    "tiny": np.float32(1e-4),
+    "twofold": np.array([1, 1, 2, 2], np.float32),
+    "fine_exponent": np.float32(_FINE_WEIGHT / 2),
+    "coarse_exponent": np.float32((1 - _FINE_WEIGHT) / 2),
 }
 
 
@@ -83,14 +107,15 @@ def as_score(distance: Any) -> Any:
 def comparison_graph(features: Features) -> bytes:
     """From a crop's features and a `MemoryBank`'s arrays to each cell's distance, and the `components`.
 
-    Those are the distances of the tablet's worst patches, of its global descriptor (`face`), and of each
-    shape and colour statistic (`traits`). Teaching and the taught model run these same nodes.
+    Those are the distances of the tablet's worst cells, of its mean patch (`face`), and of each of its
+    `traits`. Teaching and the taught model run these same nodes.
     """
     signature = """(
-        float[n, q, c] patches, float[n, q] cover, float[n, f] face, float[n, t] traits,
-        float[z, 1, c] centre, float[z, c, c] whitening, float[z, d, k] patch_entries,
-        float[g, l] global_entries, float[t] median_traits
-    ) => (float[n, q] cells, float[n, u] components)"""
+        float[n, p, c] fine, float[n, q, d] coarse, float[n, 1, rows, columns] cover, float[n, 3] traits,
+        float[c] fine_centre, float[c, c] fine_whitening, float[e, k] fine_entries,
+        float[d] coarse_centre, float[d, d] coarse_whitening, float[f, l] coarse_entries,
+        float[f, m] face_entries, float[t, 3] good_traits
+    ) => (float[n, p] cells, float[n, 5] components)"""
     graph = _parsed(signature, _COMPARE, features, {})
     opsets = [onnx.helper.make_opsetid("", 17)]
     return bytes(onnx.helper.make_model(graph, ir_version=8, opset_imports=opsets).SerializeToString())
@@ -98,17 +123,17 @@ def comparison_graph(features: Features) -> bytes:
 
 def taught_graph(features: Features, bank: MemoryBank, weights: Floats) -> bytes:
     """The feature network and the bank as one graph with every model's signature."""
-    rows, columns = features.grid
+    (rows, columns), stride = features.grid, STRIDES["fine"]
     constants = {
-        "colour": features.colour,
         "weights": weights,
+        "patch_weight": weights[0],
         "half_score": np.float32(_HALF_SCORE**_STEEPNESS),
         "steepness": np.float32(_STEEPNESS),
         "heat_shape": np.array([-1, rows, columns], np.int64),
-        **vars(bank),
+        **bank,
     }
     signature = (
-        f"(uint8[batch, {rows * STRIDE}, {columns * STRIDE}, 3] crops)"
+        f"(uint8[batch, {rows * stride}, {columns * stride}, 3] crops)"
         f" => (float[batch] score, float[batch, {rows}, {columns}] heat)"
     )
     model = onnx.load_from_string(embedded_graph())
@@ -121,9 +146,13 @@ def _parsed(signature: str, nodes: str, features: Features, constants: Mapping[s
     graph = onnx.parser.parse_graph(f"taught {signature} {{ {nodes} }}")
     for node in graph.node:
         node.name = f"bank/{node.output[0]}"
-    cells = zones(*features.grid)
-    places = np.unique(cells, return_index=True)[1].astype(np.int64)
-    for name, value in {**_CONSTANTS, "zones": cells, "places": places, **constants}.items():
+    rows, columns = features.grid
+    sizes = {
+        "fine_shape": np.array([-1, 1, rows, columns], np.int64),
+        "coarse_shape": np.array([-1, 1, rows // 2, columns // 2], np.int64),
+        "worst_count": np.array([math.ceil(_WORST_SHARE * rows * columns)], np.int64),
+    }
+    for name, value in (_CONSTANTS | sizes | dict(constants)).items():
         graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
     return graph
 
@@ -153,8 +182,6 @@ def _test_crops(crop: Pixels) -> Iterator[Pixels]:
     y, x = crop.shape[0] // 2, crop.shape[1] // 3
     for strength in (0, 0.1, 0.2, 0.4, 1):
         marked = crop.copy()
-        patch_distance = marked[y - 5 : y + 5, x - 5 : x + 5]
-        patch_distance[:] = patch_distance + strength * (
-            np.where(patch_distance < 128, 255, 1) - patch_distance
-        )
+        square = marked[y - 5 : y + 5, x - 5 : x + 5]
+        square[:] = square + strength * (np.where(square < 128, 255, 1) - square)
         yield marked

@@ -1,59 +1,44 @@
-"""The memory bank of good patches, after PatchCore (Roth et al., CVPR 2022).
+"""The memory bank of good patches, after PatchCore (Roth et al., CVPR 2022), but of whitened features."""
 
-Unlike PatchCore's, it has a coreset for each zone of the crop, and whitens the features first.
-"""
-
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
+from pvedge._internal.spacing import evenly
 from pvedge.teaching.coreset import coreset
-from pvedge.teaching.features import Features, Floats, Mask
+from pvedge.teaching.features import STRIDES, Features, Floats, Mask
 
-_ENTRIES = 320
-_POOLED_SHARE = 0.2  # Of the mean covariance, added to each zone's own.
-_RIDGE = 0.1  # Of the mean variance: a direction in which good tablets never vary must not weigh infinitely.
+MemoryBank = dict[str, Floats]
+"""What the graph compares a tablet with, by the name of the graph's input."""
+
+_ENTRIES = 512
+# Of the mean variance: a direction in which good tablets never vary must not weigh infinitely.
+_RIDGE = 0.3
 
 
-@dataclass(frozen=True, eq=False)
-class MemoryBank:
-    """What the graph compares a tablet with. The first three arrays are indexed by zone first."""
-
-    centre: Floats
-    whitening: Floats
-    """Per zone, the matrix that gives the good patches unit covariance."""
-    patch_entries: Floats
-    global_entries: Floats
-    median_traits: Floats
-
-    @classmethod
-    def of(cls, features: Features, members: Mask) -> "MemoryBank":
-        """From the `members` of a batch."""
-        tablets = list(compress(features.tablets, members))
-        patches = np.concatenate([each.patches for each in tablets], axis=1)
-        centre = patches.mean(axis=1, keepdims=True)
+def memory_bank(features: Features, members: Mask) -> MemoryBank:
+    """From the `members` of a batch."""
+    tablets, bank = list(compress(features.tablets, members)), {}
+    for level in STRIDES:
+        patches = np.concatenate([each.patches[level] for each in tablets])
+        centre = bank[f"{level}_centre"] = patches.mean(axis=0)
         patches -= centre
-        whitening = _whitening(patches)
-        return cls(
-            centre,
-            whitening,
-            np.stack([_entries(zone @ matrix) for zone, matrix in zip(patches, whitening, strict=True)]),
-            _entries(np.concatenate([each.faces for each in tablets])),
-            np.median([each.outputs["traits"][0] for each in tablets], axis=0),
-        )
+        whitening = bank[f"{level}_whitening"] = _whitening(patches)
+        bank[f"{level}_entries"] = _columns(coreset(patches @ whitening, _ENTRIES))
+    faces = np.concatenate([each.faces for each in tablets]) - bank["coarse_centre"]
+    bank["face_entries"] = _columns(coreset(faces @ bank["coarse_whitening"], _ENTRIES))
+    traits = [each.outputs["traits"].astype(np.float32) for each in tablets]
+    bank["good_traits"] = np.concatenate(evenly(traits, _ENTRIES))
+    return bank
 
 
 def _whitening(centred: Floats) -> Floats:
-    covariance = (centred.swapaxes(1, 2) @ centred).astype(float) / centred.shape[1]
-    covariance += _POOLED_SHARE * covariance.mean(axis=0)
-    identity = np.eye(centred.shape[2])
-    ridge = _RIDGE * (covariance * identity).sum(axis=2).mean(axis=1) + 1e-6
-    root = np.linalg.cholesky(covariance + ridge[:, None, None] * identity)
-    return np.linalg.inv(root).swapaxes(1, 2).astype(np.float32, order="C")
+    """The matrix that decorrelates the rows, and gives them a squared length of about 1."""
+    covariance = (centred.T @ centred).astype(float) / len(centred)
+    covariance += (_RIDGE * covariance.diagonal().mean() + 1e-6) * np.eye(len(covariance))
+    return np.linalg.inv(np.linalg.cholesky(covariance * len(covariance))).T.astype(np.float32, order="C")
 
 
-def _entries(points: Floats) -> Floats:
-    """A coreset of `points`, one to a column. A last row of minus half their squared norms serves MatMul."""
-    columns = coreset(points, _ENTRIES).T
-    return np.concatenate([columns, -0.5 * np.square(columns).sum(axis=0, keepdims=True)])
+def _columns(points: Floats) -> Floats:
+    """One point to a column. A last row of minus half their squared norms serves MatMul."""
+    return np.concatenate([points.T, -0.5 * np.square(points).sum(axis=1)[None]])

@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pvedge._internal.parallel import ordered_map
 from pvedge._internal.spacing import evenly
 from pvedge.data.loader import LoadedTablet, Loader
 from pvedge.locating.measures import Measures, embedded_measures_graph, is_mono
@@ -18,7 +17,7 @@ from pvedge.model import Geometry, Model
 from pvedge.model.operating_range import Bounds, OperatingRange
 from pvedge.model.rig import Rig
 from pvedge.teaching.batch import by_photo, detections
-from pvedge.teaching.probes import Probe
+from pvedge.teaching.probes import cut_probes
 from pvedge.teaching.robustness import GOOD_PROBES, REAL_DEFECTS, Robustness, measure_robustness
 
 # The least half-width of each range about the median, in natural logarithms: the tablets of one photo agree
@@ -74,18 +73,10 @@ def with_operating_range(
     manifest = model.manifest
     geometries = [manifest.geometry, *([manifest.detector.geometry] if manifest.detector else [])]
 
-    def cut(tablets: Sequence[LoadedTablet]) -> list[Probe]:
-        photo = loader.decode(tablets[0].source)
-        return [Probe.cut(photo, each.roi, geometries) for each in tablets]
-
-    def probes(tablets: Sequence[LoadedTablet], most: int) -> list[Probe]:
-        photos = ordered_map(cut, by_photo(evenly(tablets, most)), loader.threads)
-        return [probe for each in photos for probe in each]
-
     robustness = measure_robustness(
         stand_in or model,
-        probes(held_out, GOOD_PROBES),
-        probes(defective, REAL_DEFECTS),
+        cut_probes(evenly(held_out, GOOD_PROBES), geometries, loader),
+        cut_probes(evenly(defective, REAL_DEFECTS), geometries, loader),
         loader.threads,
         loader.progress,
     )

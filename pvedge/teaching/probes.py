@@ -8,10 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image, ImageFilter
 
+from pvedge._internal.parallel import ordered_map
+from pvedge.data.loader import LoadedTablet, Loader
 from pvedge.imaging import Box, Photo, Window
+from pvedge.imaging.raster import block_mean
 from pvedge.locating.crops import Roi
 from pvedge.model import Geometry
 from pvedge.synthetic import damage_in_picture
+from pvedge.teaching.batch import by_photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,7 @@ class Probe:
         )
         step = max(int(min(steps)), 1)
         x0, y0, x1, y1 = box = _box_around(windows, photo)
-        image = Image.fromarray(photo.squash((x1 - x0, y1 - y0), box)).reduce(step)
+        image = block_mean(Image.fromarray(photo.squash((x1 - x0, y1 - y0), box)), (step, step))
         return cls(image, _moved(roi, (x0, y0), 1 / step, image), step)
 
     def shrunk(self, share: float) -> "Probe":
@@ -46,6 +50,18 @@ class Probe:
         outline, rng = self.roi.detection.outline, np.random.default_rng(seed)
         pixels = damage_in_picture(np.asarray(self.image), outline, kind, rng, severity)
         return replace(self, image=Image.fromarray(pixels))
+
+
+def cut_probes(
+    tablets: Sequence[LoadedTablet], geometries: Sequence[Geometry], loader: Loader
+) -> list[Probe]:
+    """A probe of each tablet, from its photo."""
+
+    def cut(together: Sequence[LoadedTablet]) -> list[Probe]:
+        photo = loader.decode(together[0].source)
+        return [Probe.cut(photo, each.roi, geometries) for each in together]
+
+    return [probe for each in ordered_map(cut, by_photo(tablets), loader.threads) for probe in each]
 
 
 def _box_around(windows: Sequence[Window], photo: Photo) -> Box:

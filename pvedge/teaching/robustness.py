@@ -13,21 +13,22 @@ from pvedge.imaging import open_photo
 from pvedge.locating.measures import Measures
 from pvedge.model import Model
 from pvedge.results.decision import Verdict
-from pvedge.results.judging.predictor import Predictor
+from pvedge.results.judging.predictor import Prediction, Predictor
 from pvedge.results.judging.rules import Rules
 from pvedge.synthetic import DEFECTS
 from pvedge.teaching.probes import DEGRADATIONS, Degradation, Probe
+from pvedge.teaching.sensitivity import faintest_caught, smallest_caught
 
 GOOD_PROBES = 4
 REAL_DEFECTS = 16
 
 _FEWEST_DEFECTS = 10  # Drawn ones make up the number.
-_SEVERITIES = (0.3, 0.45, 0.7, 1.0, 1.5, 2.5)
+_CLEAR_OF_THE_BAND = 0.4  # Of the review band. A defect that only just reaches it is lost to any change.
 _FLAGGED_SHARE = 0.25  # Of the good tablets.
 
 
 @dataclass(frozen=True)
-class Withstood:
+class PassedStep:
     """The strongest step of one degradation that changed nothing that matters."""
 
     words: str
@@ -39,10 +40,18 @@ class Withstood:
 class Robustness:
     """What a model withstood, and on how many tablets."""
 
-    withstood: tuple[Withstood, ...]
+    withstood: tuple[PassedStep, ...]
     good: int
     real_defects: int
     drawn_defects: int
+
+
+def measure_sensitivity(model: Model, good: Sequence[Probe], threads: int | None) -> dict[str, float | None]:
+    """The smallest drawn defects that `model` catches on these tablets, which it must not have learnt."""
+    with closing(Predictor(model, "onnxruntime", 1, measuring=True)) as predictor:
+        tester = _Tester(predictor, Rules(model.manifest, None))
+        good = [each for each in good if tester(each)[0] == "normal"]
+        return smallest_caught(good, lambda probe: tester(probe)[0] != "normal", threads)
 
 
 def measure_robustness(
@@ -52,10 +61,14 @@ def measure_robustness(
     with closing(Predictor(model, "onnxruntime", 1, measuring=True)) as predictor:
         tester = _Tester(predictor, Rules(model.manifest, None))
         good = [each for each in good if tester(each)[0] == "normal"]
-        # One that only just reaches the review band would be lost to any change at all.
-        real = [each for each in defective if tester(each)[0] == "defective"]
+        real = list(filter(tester.clearly_caught, defective))
+        # A blatant defect would survive any degradation, and prove nothing for the faint ones.
         wanted = islice(zip(cycle(good), cycle(DEFECTS), range(_FEWEST_DEFECTS)), len(real), None)
-        drawn = list(filter(None, ordered_map(lambda each: tester.faintest_caught(*each), wanted, threads)))
+        drawn = list(
+            filter(
+                None, ordered_map(lambda each: faintest_caught(*each, tester.clearly_caught), wanted, threads)
+            )
+        )
         tried = DEGRADATIONS if good and (real or drawn) else ()
         outcomes = ordered_map(lambda each: tester.strongest(each, good, [*real, *drawn]), tried, threads)
         withstood = filter(None, track(outcomes, "Measuring the range", len(tried), show=progress))
@@ -68,15 +81,18 @@ class _Tester:
     rules: Rules
 
     def __call__(self, probe: Probe) -> tuple[Verdict, Measures]:
-        inputs = self.predictor.crop(open_photo(np.asarray(probe.image)), probe.roi)
-        return self.rules.decide_one(self.predictor.score([inputs])[0]).verdict, inputs.measures
+        prediction = self._predict(probe)
+        return self.rules.decide_one(prediction).verdict, prediction.inputs.measures
 
-    def faintest_caught(self, probe: Probe, kind: str, seed: int) -> Probe | None:
-        """A blatant defect would survive any degradation, and prove nothing for the faint ones."""
-        drawn = (probe.damaged(kind, severity, seed) for severity in _SEVERITIES)
-        return next((each for each in drawn if self(each)[0] == "defective"), None)
+    def clearly_caught(self, probe: Probe) -> bool:
+        thresholds, prediction = self.rules.manifest.thresholds, self._predict(probe)
+        least = thresholds.review + _CLEAR_OF_THE_BAND * (thresholds.defective - thresholds.review)
+        return prediction.score >= least and self.rules.decide_one(prediction).verdict != "retake"
 
-    def strongest(self, kind: Degradation, good: Sequence[Probe], bad: Sequence[Probe]) -> Withstood | None:
+    def _predict(self, probe: Probe) -> Prediction:
+        return self.predictor.score([self.predictor.crop(open_photo(np.asarray(probe.image)), probe.roi)])[0]
+
+    def strongest(self, kind: Degradation, good: Sequence[Probe], bad: Sequence[Probe]) -> PassedStep | None:
         """By bisection."""
         best, low, high = None, 0, len(kind.strengths)
         while low < high:
@@ -85,7 +101,7 @@ class _Tester:
             if measures := self._withstands(kind, strength, good, bad):
                 step_px = float(np.median([each.step_px for each in good]))
                 words = kind.words.format(strength=strength, px=strength * step_px, share=strength / step_px)
-                best, low = Withstood(words, measures), middle + 1
+                best, low = PassedStep(words, measures), middle + 1
             else:
                 high = middle
         return best

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,13 +13,15 @@ from pvedge.imaging.sources import Sources, each_source
 from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry
 from pvedge.results.result import ScreenedTablet, Screening
-from pvedge.teaching.admission import check_consistency, originals
+from pvedge.teaching.admission import FEWEST_TABLETS, originals
 from pvedge.teaching.batch import load_batch
-from pvedge.teaching.cross_validation import FEWEST_INLIERS, FEWEST_TABLETS, find_outliers
+from pvedge.teaching.consistency import odd_groups, odd_sizes
 from pvedge.teaching.features import extract
 from pvedge.teaching.graphs import as_score
+from pvedge.teaching.outliers import outlier_scale, outliers, without_outliers
 
 _NEARLY_ALL = 0.9
+_NO_TWO_ALIKE = "no two tablets of the batch are alike"
 
 
 def screen(
@@ -49,7 +52,7 @@ def screen(
         A `Screening` for each photo, in order.
 
     Raises:
-        DatasetError: There are too few whole tablets, or over 5,000.
+        DatasetError: There are too few tablets, or over 5,000.
 
     Example:
         >>> (tray,) = pvedge.screen("tray.jpg")
@@ -59,32 +62,35 @@ def screen(
     geometry, loaded = _load(loader, list(each_source(photos)))
     copies_of = _with_copies(loaded)
     compared = [each for first, copies in copies_of.items() for each in (first, *copies)]
-    odd = {each: "a broken piece" for each in compared if each.fragment}
-    whole = [each for each in copies_of if each not in odd]
-    for outlier, reason in check_consistency(whole).outliers.items():
-        odd |= dict.fromkeys((outlier, *copies_of[outlier]), reason)
+    if len(copies_of) < FEWEST_TABLETS:
+        raise _too_few(len(copies_of), loaded)
+    odd = {
+        copy: reason for each, reason in _odd(list(copies_of)).items() for copy in (each, *copies_of[each])
+    }
     trusted = np.array([each in copies_of and each not in odd for each in compared], bool)
-    if len(whole) < FEWEST_TABLETS or trusted.sum() < FEWEST_INLIERS:
-        raise _too_few(int(trusted.sum()), loaded, odd)
-    out_of_fold = find_outliers(
-        extract([each.crop for each in compared], threads, progress), trusted, threads
-    )
+    if trusted.sum() < 2:  # Nothing vouches for any of them. They are scored against each other.
+        odd, trusted = (
+            dict.fromkeys(compared, _NO_TWO_ALIKE) | odd,
+            np.array([each in copies_of for each in compared]),
+        )
+    features = extract([each.crop for each in compared], threads, progress)
+    held_out, _ = without_outliers(features, trusted, partial(outliers, trusted=trusted), threads)
+    weights, limit = outlier_scale(held_out, trusted)
+    scores, threshold = as_score(held_out.distances(weights)), as_score(limit)
     indices = {tablet: index for index, tablet in enumerate(compared)}
 
     def screened(tablet: LoadedTablet) -> ScreenedTablet:
         roi, index = tablet.roi, indices.get(tablet)
         return ScreenedTablet(
             box=roi.box,
-            score=None if index is None else float(as_score(out_of_fold.distances[index])),
-            outlier=tablet in odd
-            or (index is not None and not out_of_fold.distances[index] < out_of_fold.limit),
+            score=None if index is None else float(scores[index]),
+            outlier=tablet in odd or (index is not None and not scores[index] < threshold),
             reason=odd.get(tablet, tablet.retake_reason),
             window=roi.window(geometry),
-            heat=None if index is None else as_score(out_of_fold.heat[index]),
+            heat=None if index is None else as_score(held_out.cells[index] * weights[0]),
             outline=roi.detection.outline if roi.detection else None,
         )
 
-    threshold = as_score(out_of_fold.limit)
     return [
         Screening(
             source=photo.name,
@@ -94,6 +100,14 @@ def screen(
         )
         for photo in loaded
     ]
+
+
+def _odd(tablets: Sequence[LoadedTablet]) -> dict[LoadedTablet, str]:
+    """Those that are broken, or differ from the largest group. A second colour is an alarm, not a face."""
+    odd = {each: "a broken piece" for each in tablets if each.fragment}
+    for group in odd_groups([each for each in tablets if each not in odd]):
+        odd |= dict.fromkeys(group.tablets, group.reason)
+    return odd | odd_sizes([each for each in tablets if each not in odd])
 
 
 def _load(loader: Loader, sources: Sequence[Input]) -> tuple[Geometry, list[LoadedPhoto]]:
@@ -121,9 +135,9 @@ def _with_copies(photos: Sequence[LoadedPhoto]) -> dict[LoadedTablet, list[Loade
     return copies_of
 
 
-def _too_few(count: int, photos: Sequence[LoadedPhoto], odd: dict[LoadedTablet, str]) -> DatasetError:
+def _too_few(count: int, photos: Sequence[LoadedPhoto]) -> DatasetError:
     unusable = [(photo.name, photo.problem and photo.problem.reason) for photo in photos]
-    unusable += [(each.name, odd.get(each, each.retake_reason)) for photo in photos for each in photo.tablets]
+    unusable += [(each.name, each.retake_reason) for photo in photos for each in photo.tablets]
     unusable += [(copy.name, f"a copy of {first.name}") for copy, first in originals(photos).items()]
     faults = (f" ({name}: {fault})" for name, fault in unusable if fault)
     return DatasetError(

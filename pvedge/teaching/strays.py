@@ -11,15 +11,14 @@ from numpy.typing import NDArray
 
 from pvedge._internal.spacing import evenly
 from pvedge.data.loader import LoadedTablet
-from pvedge.teaching.admission import COLOUR_SHARE, SHAPE_RATIO, odd_lengths
+from pvedge.teaching.admission import FEWEST_TABLETS, odd_lengths
 from pvedge.teaching.batch import by_photo
-from pvedge.teaching.cross_validation import FEWEST_TABLETS
 
 BESIDE = "a rare object, unlike the tablets beside it"
 ALONE = "another shape or colour than the other normal photos show"
 
 # In the order of `_traits`. The last two also change with the camera's distance and the light.
-_TOLERANCES = np.array([np.log(SHAPE_RATIO), *[COLOUR_SHARE] * 3, 0.2, 0.35])
+_TOLERANCES = np.array([np.log(1.3), *[0.04] * 3, 0.2, 0.35])
 _STEADY = slice(4)
 _RARER = 0.5  # Times the count of the photo's commonest kind.
 _FEWEST_PHOTOS = 3  # In which a kind is the commonest, for it to be a product.

@@ -141,3 +141,9 @@ def test_a_plain_number_is_recorded_as_the_users_and_drops_the_evidence(run_cli,
 def test_a_wrong_plain_number_writes_nothing(run_cli, tmp_path, options, message):
     run = run_cli("threshold", write_model(tmp_path / "m.pvedge"), *options, "-o", tmp_path / "out.pvedge")
     assert (run.status, message in run.stderr, (tmp_path / "out.pvedge").exists()) == (2, True, False)
+
+
+def test_a_plain_number_never_overwrites_a_photo(data, tmp_path):
+    photo = next((data / "val" / "normal").iterdir())
+    with pytest.raises(PvedgeError, match="is not a model"):
+        pvedge.set_threshold(write_model(tmp_path / "m.pvedge"), 0.5, photo)

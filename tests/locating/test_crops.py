@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from pvedge.imaging import open_photo
 from pvedge.locating.api import embedded_locator
-from pvedge.locating.crops import RIM_SHARE, find_rois, upright_geometry
+from pvedge.locating.crops import find_rois, upright_geometry
 from pvedge.locating.options import PhotoOptions
 from pvedge.model import Geometry
 from pvedge.synthetic import PRODUCTS, Product, tablet_photo
@@ -50,7 +50,7 @@ def test_a_fitted_crop_shows_the_tablet_and_not_the_table():
         assert np.array_equal(inside, pixels.any(axis=2))
         assert not (inside[[0, -1]].any() or inside[:, [0, -1]].any())
         table = inside & (pixels.min(axis=2) <= 150)
-        rim_px = round(RIM_SHARE * FITTED.width)
+        rim_px = round(FITTED.rim * FITTED.width)
         assert not (table & ndimage.binary_erosion(inside, iterations=rim_px + 5)).any()
 
 

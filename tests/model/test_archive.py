@@ -132,7 +132,7 @@ def test_a_file_that_would_inflate_past_the_limit_is_refused(taught_model, tmp_p
     def pad(members):
         members["weights.safetensors"] = bytes(64 << 20)
 
-    with pytest.raises(ModelError, match="limit of 64 MiB"):
+    with pytest.raises(ModelError, match=r"inflates past the limit of \d+ MiB"):
         load_model(rewritten(taught_model, tmp_path / "m", resealed(pad), level=1))
 
 

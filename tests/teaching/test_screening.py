@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from pvedge import screen
 from tests.photos import jpeg, other_product, photo, tray
@@ -46,3 +47,17 @@ def test_a_copy_of_a_photo_does_not_hide_its_defect(dataset):
     cracked = photo(50, "crack").image
     batch = screen([jpeg(cracked, 95), dataset / "train" / "normal", jpeg(cracked, 85)])
     assert [each.tablets[0].outlier for each in batch] == [True, *[False] * 12, True]
+
+
+@pytest.mark.parametrize("change", [{"colour": (150, 190, 235)}, {"aspect": 2.6}], ids=str)
+def test_two_foreign_tablets_among_five_are_an_alarm(change):
+    batch = screen(
+        [*(other_product(seed, **change) for seed in range(2)), *(photo(seed).image for seed in range(3))]
+    )
+    assert [each.tablets[0].outlier for each in batch] == [True, True, False, False, False]
+
+
+def test_a_batch_with_no_two_alike_is_all_outliers():
+    colours = [(150, 190, 235), (240, 240, 240), (240, 150, 150), (240, 220, 110), (140, 220, 150)]
+    batch = screen([other_product(seed, colour=colour) for seed, colour in enumerate(colours)])
+    assert all(each.tablets[0].outlier for each in batch)

@@ -73,7 +73,7 @@ def test_a_token_that_does_not_depend_on_the_pixels_may_be_concatenated():
 def test_a_taught_models_bank_is_not_quantised(taught_model):
     model = load_model(taught_model)
     constants = Initializers(onnx.load_from_string(to_int8(model.graph, model.self_test.crops, "cpu")))
-    assert constants["patch_entries"].dtype == constants["whitening"].dtype == np.float32
+    assert constants["coarse_entries"].dtype == constants["fine_whitening"].dtype == np.float32
 
 
 @pytest.mark.parametrize("seed", range(5))

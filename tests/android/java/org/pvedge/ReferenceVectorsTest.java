@@ -148,7 +148,8 @@ public class ReferenceVectorsTest {
                     json.getInt("height"),
                     Geometry.Framing.valueOf(json.getString("framing").toUpperCase(Locale.ROOT)),
                     json.getDouble("margin"),
-                    json.getDouble("squareness"));
+                    json.getDouble("squareness"),
+                    json.getDouble("rim"));
             Detection tablet = Inputs.detection(expected.getJSONObject("tablet"));
             assertSameCrop(named(expected, "crop"), Crops.crop(photo, tablet, geometry));
         }

@@ -11,8 +11,6 @@ import org.pvedge.model.Geometry.Framing;
 
 /** From a located tablet to the crop that a model scores, as {@code pvedge/locating/crops.py} does it. */
 public final class Crops {
-    private static final double RIM_SHARE = 0.015;
-
     private Crops() {}
 
     /** The part of the photo that {@link #crop} shows. */
@@ -43,7 +41,7 @@ public final class Crops {
         Picture crop = new Picture(sample.width(), sample.height(), sample.rgb().clone());
         List<Point> outline = new ArrayList<>();
         tablet.outline().forEach(point -> outline.add(window.inCrop(point, crop.width(), crop.height())));
-        blackOut(crop, new Mask(dilate(outline, RIM_SHARE * crop.width()), crop.width(), crop.height()));
+        blackOut(crop, new Mask(dilate(outline, geometry.rim() * crop.width()), crop.width(), crop.height()));
         return crop;
     }
 

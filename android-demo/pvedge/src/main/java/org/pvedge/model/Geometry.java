@@ -1,7 +1,7 @@
 package org.pvedge.model;
 
 /** How a located tablet becomes the graph's input. */
-public record Geometry(int width, int height, Framing framing, double margin, double squareness) {
+public record Geometry(int width, int height, Framing framing, double margin, double squareness, double rim) {
     public enum Framing {
         /** The tablet's box, as a person would crop it. */
         UPRIGHT,

@@ -98,7 +98,8 @@ public record Manifest(
                 json.integer("height", SMALLEST_SIDE_PX, LARGEST_SIDE_PX),
                 json.choice("framing", Geometry.Framing.class),
                 json.number("margin", 0, WIDEST_MARGIN),
-                json.number("squareness", 0, 1));
+                json.number("squareness", 0, 1),
+                json.number("rim", 0, 1));
     }
 
     private static Thresholds thresholds(JsonFields json) throws IOException {

@@ -1,10 +1,9 @@
-"""A taught model's thresholds: from its good tablets, and checked on whatever bad ones there are."""
+"""Checking a taught model's thresholds on photos of real defects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
-import numpy as np
 
 from pvedge.data import DEFECTIVE
 from pvedge.data.loader import LoadedPhoto, Loader
@@ -14,11 +13,7 @@ from pvedge.model import Model, SeenImage, Thresholds
 from pvedge.results.result import Result
 from pvedge.teaching.features import Floats
 
-_FLAGGED_SHARE = 0.03
 _MOST_FLAGGED_SHARE = 0.1  # Of the good tablets, to catch a known defect.
-_BAND = 0.05
-# Tablets of one photo score almost alike, and the next photo's focus alone would flag them all.
-_LEAST_ODDS = 1.5  # The odds of the review threshold over those of the median good score.
 
 
 @dataclass(frozen=True)
@@ -29,21 +24,6 @@ class DefectCheck:
     seen: tuple[SeenImage, ...] = ()
     missed: tuple[str, ...] = ()
     unusable: tuple[tuple[str, str], ...] = ()
-
-
-def thresholds_from_good(scores: Floats) -> Thresholds:
-    """Of n ascending scores, a new good tablet reaches the k-th highest with chance k / (n + 1)."""
-    ranked = float(scores[-max(int(_FLAGGED_SHARE * (len(scores) + 1)), 1)])
-    middle = float(np.median(scores))
-    review = max(ranked, _LEAST_ODDS * middle / (1 + (_LEAST_ODDS - 1) * middle))
-    defective = min(max(review + _BAND, float(scores[-1]) + _BAND / 3), 1)
-    origin = f"{len(scores)} good tablets, each scored without itself"
-    return Thresholds(defective=defective, review=review, origin=origin)
-
-
-def flagged(scores: Floats, thresholds: Thresholds) -> int:
-    """How many of the good tablets would not be normal."""
-    return sum(score >= thresholds.review for score in scores.tolist())
 
 
 def check_on_defects(

@@ -1,0 +1,1 @@
+"""The recipe of the feature network with which models are taught."""
