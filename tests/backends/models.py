@@ -46,5 +46,7 @@ def in_precision(model, precision, int8_recipe="cpu"):
         ranges, nodes = ChannelRanges.measure(trunk, varied_crops(model), 1).ranges(), trunk.nodes
         graph = quantised(trunk, ranges, nodes[-len(nodes) // 5 :], int8_recipe).SerializeToString()
     model = with_manifest(replace(model, graph=graph), precision=precision)
+    if precision == "bf16":  # As `optimize` writes it: a score near a threshold is computed again in FP32.
+        model = with_manifest(model, recheck_margin=0.3)
     scores = open_backend(model, "onnxruntime", threads=1, self_test=False).run(model.self_test.crops).score
     return with_scores(model, scores.tolist())

@@ -8,7 +8,7 @@ import pytest
 from pvedge.backends import open_backend
 from pvedge.backends.precision import recheck_range
 from pvedge.model import Thresholds
-from tests.backends.models import needs, varied_crops, with_manifest
+from tests.backends.models import in_precision, needs, varied_crops, with_manifest
 
 # The hook refuses the connection that it reports, so this test sends nothing even when it fails.
 PROGRAM = """
@@ -46,7 +46,7 @@ def test_it_uses_bf16_only_for_a_bf16_model(taught):
     crops = varied_crops(taught)
     fp32 = open_backend(taught, "onnxruntime", threads=1).run(crops).heat
     for precision in ("fp32", "bf16"):
-        backend = open_backend(with_manifest(taught, precision=precision), "openvino", threads=1)
+        backend = open_backend(in_precision(taught, precision), "openvino", threads=1)
         rounded = np.abs(backend.run(crops).heat - fp32).max() > 2e-4
         assert rounded == (backend.info.precision == "bf16")
 
