@@ -55,7 +55,7 @@ class AttentionBlock(nn.Module):
         heads = self.project(tokens).view(batch, length, 3 * _HEADS, WIDTH // _HEADS).transpose(1, 2)
         attended = functional.scaled_dot_product_attention(*heads.split(_HEADS, dim=1))
         tokens = tokens + self.merge(attended.transpose(1, 2).reshape(batch, length, WIDTH))
-        return tokens.add(self.mlp(tokens))
+        return torch.add(tokens, self.mlp(tokens))
 
 
 class Student(nn.Module):
