@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 import pvedge
+from benchmarks.accuracy.scoring import highest_score
 from benchmarks.accuracy.sets import PRODUCTS, DataSplit, some
 from benchmarks.anomaly_dino import AnomalyDino
 from benchmarks.measuring import Job, medians_ms, seconds
@@ -39,9 +40,7 @@ class Taught:
             self.inspector = pvedge.Inspector(Path(folder, "model.pvedge"))
 
     def score(self, photo: PhotoFile) -> float:
-        """A photo with no score cannot pass, so it gets 1."""
-        scores = (each.score for each in self.inspector.inspect(photo).tablets)
-        return max((each for each in scores if each is not None), default=1.0)
+        return highest_score(self.inspector.inspect(photo))
 
 
 def _patchcore() -> Scorer:

@@ -9,17 +9,18 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
 from PIL import Image
 
 import pvedge
+from benchmarks.accuracy.scoring import highest_score
 from benchmarks.drawn_products import RIG_TABLE, TABLES, RealProduct, products
 from benchmarks.measuring import Job, peak_mb
 from pvedge.evaluation.statistics import auroc
 from pvedge.imaging import Source
+from pvedge.results.result import Screening
 from pvedge.synthetic import DEFECTS
 
 PEAK_TOLERANCE = 0.03
@@ -45,16 +46,8 @@ def _shuffled(paths: list[Path], rng: np.random.Generator) -> list[Path]:
     return [paths[index] for index in rng.permutation(len(paths))]
 
 
-def _auroc(scores: Sequence[float], good_count: int) -> float:
-    return 100 * (auroc(scores, np.arange(len(scores)) >= good_count).value or 0)
-
-
-def _scores(results: Sequence[Any]) -> list[float]:
-    """Each inspected or screened photo's highest score. A photo with none cannot pass, so it gets 1."""
-    return [
-        max((each.score for each in result.tablets if each.score is not None), default=1.0)
-        for result in results
-    ]
+def _auroc(results: Sequence[pvedge.Result | Screening], good_count: int) -> float:
+    return 100 * (auroc(list(map(highest_score, results)), np.arange(len(results)) >= good_count).value or 0)
 
 
 def _passed(results: Sequence[pvedge.Result]) -> int:
@@ -76,7 +69,7 @@ def screening(capsules: Capsules, batches: int = 10) -> None:
     pool = capsules.good if len(capsules.good) >= 27 else capsules.good + capsules.taught
     for rng in map(np.random.default_rng, range(batches)):
         batch = pvedge.screen(_shuffled(pool, rng)[:27] + _shuffled(capsules.bad, rng)[:3])
-        aurocs.append(_auroc(_scores(batch), 27))
+        aurocs.append(_auroc(batch, 27))
         marked += [any(tablet.outlier for tablet in photo.tablets) for photo in batch]
     outliers = (
         f"{marked[27:].sum()} of {3 * batches} bad and {marked[:27].sum()} of {27 * batches} good marked"
@@ -105,7 +98,7 @@ def on_drawn_defects(chosen: Sequence[RealProduct], model: Path, *, varied: bool
             moved += inspector.inspect_many(
                 product.photo(seed, varied=False, table=table).image for seed, table in tables
             )
-        aurocs.append(_auroc(_scores(good[-10:] + bad[-10:]), 10))
+        aurocs.append(_auroc(good[-10:] + bad[-10:], 10))
     groups = {"good": good, "damaged": bad, "wrong products": wrong, "good on other tables": moved}
     counts = ", ".join(f"{_passed(each)} of {len(each)} {name}" for name, each in groups.items() if each)
     title = f"drawn, {'varied' if varied else 'one rig'}"

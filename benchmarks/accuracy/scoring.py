@@ -17,6 +17,7 @@ from benchmarks.accuracy.sets import DataSplit, some
 from pvedge._internal.parallel import ordered_map
 from pvedge.evaluation.statistics import auroc
 from pvedge.imaging import Pixels, Source
+from pvedge.results.result import Screening
 
 _GOOD_PHOTOS_EDITED = 6
 _COMPOSED_RIG_PHOTOS = 30
@@ -54,7 +55,9 @@ def product_rows(
     clean = dict(zip(good + defective, ordered_map(inspect, good + defective), strict=True))
     for model, row in rows.items():
         by_path = {path: each[model] for path, each in clean.items()}
-        row.auroc = auroc(list(map(_score, by_path.values())), [path in defective for path in by_path]).value
+        row.auroc = auroc(
+            list(map(highest_score, by_path.values())), [path in defective for path in by_path]
+        ).value
         for path in defective:
             row.check("escapes", by_path[path].verdict == "normal", _named(path, by_path[path]))
         for path in good:
@@ -151,10 +154,10 @@ def _look_alikes(paths: list[Path]) -> Iterator[tuple[str, Image.Image]]:
         yield from ((f"{name}, {path.name}", picture) for name, picture in look_alikes(_image(path)))
 
 
-def _score(result: pvedge.Result) -> float:
+def highest_score(result: pvedge.Result | Screening) -> float:
     """The highest, whatever the verdict. A photo with none is rejected, and so ranks with the defects."""
     return max((tablet.score for tablet in result.tablets if tablet.score is not None), default=1.0)
 
 
 def _named(path: Path, result: pvedge.Result) -> str:
-    return f"{path.name} ({result.verdict}: {result.reason or f'score {_score(result):.2f}'})"
+    return f"{path.name} ({result.verdict}: {result.reason or f'score {highest_score(result):.2f}'})"
